@@ -1,0 +1,1 @@
+"""Summaries, comparisons, figures and text maps. Reads results; never trains."""

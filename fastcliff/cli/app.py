@@ -1,0 +1,83 @@
+"""The `fastcliff` command: its subcommands, and what each kind of failure prints and returns."""
+
+import io
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from fastcliff import __version__
+from fastcliff.cli import analysis, arena, solve, sweep
+from fastcliff.cli.output import note
+from fastcliff.errors import FastcliffError, InputError
+
+app = typer.Typer(
+    help="Tabular reinforcement learning over thousands of seeds.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _module in sweep, analysis, solve:
+    app.add_typer(_module.app)
+app.add_typer(arena.app, name="arena")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"fastcliff {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+def run(arguments: list[str]) -> int:
+    """Carry out one command line, and return its exit code."""
+    log, handler = logging.getLogger("fastcliff"), _Notes()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        return app(arguments or ["--help"], prog_name="fastcliff", standalone_mode=False) or 0
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except InputError as error:
+        return _fail(str(error), 2)
+    except (FastcliffError, OSError, MemoryError) as error:
+        return _fail(str(error) or "out of memory", 3)
+    except Exception as error:
+        if hasattr(error, "format_message"):  # A usage error; Typer does not export its class.
+            return _fail(error.format_message(), 2)
+        sys.excepthook(type(error), error, error.__traceback__)
+        return 3
+    finally:
+        log.removeHandler(handler)
+
+
+def _fail(message: str, code: int) -> int:
+    if message:
+        note("error: " + " ".join(message.splitlines()))
+    return code
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin while we start.
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Every environment becomes one flat MDP."""

@@ -1,0 +1,84 @@
+"""Compiles kernels, and keeps Numba's disk cache from ever returning the wrong one.
+
+Numba keys its cache on one file and one name. It misses edits to callees elsewhere, confuses
+closures from one factory, and lets simultaneous processes pair one entry's key with another's code.
+Here everything that shapes the machine code goes into the function's name instead, so each cache
+file only ever holds one possible kernel.
+"""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+from numba.core.registry import cpu_target
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+PACKAGE = Path(__file__).parents[1]
+
+
+def inline(function: Function) -> Function:
+    """Mark a plain function as a part of kernels. It cannot allocate, and counts no references."""
+    return register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function)
+
+
+def jitable(function: Function) -> Function:
+    """Mark a plain function as callable from kernels, for code that allocates or is rarely run."""
+    return register_jitable(error_model="numpy")(function)
+
+
+@cache
+def compiled(
+    function: Callable[..., Any], signature: Any, variant: str | None = "", **options: Any
+) -> Any:
+    """Compile `function` for one signature, or load it from disk. It runs without the GIL.
+
+    `variant` must tell apart all closures that come from one factory. None keeps the kernel off the
+    disk, as a user's code must be: nothing tells us when that changes.
+    """
+    source = FunctionType(
+        function.__code__, function.__globals__, function.__name__, None, function.__closure__
+    )
+    subpackage = function.__module__.partition(".")[2].partition(".")[0]
+    origin = (function.__qualname__, id(function) if variant is None else variant, str(signature))
+    tools = (numba.__version__, cpu_target.target_context.codegen().magic_tuple(), options)
+    recipe = repr((origin, tools, _sources("jit"), _sources(subpackage)))
+    source.__qualname__ = f"{function.__name__}_{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
+    kernel = numba.njit(nogil=True, error_model="numpy", **options)(source)
+    if variant is not None:
+        with suppress(RuntimeError):  # No folder is writable.
+            kernel.enable_caching()
+    with event.install_listener("numba:compile", _Notice()):
+        try:
+            kernel.compile(signature)
+        except OSError:  # A full disk costs the cache entry, not the kernel.
+            if not kernel.signatures:
+                raise
+    kernel.disable_compile()
+    return kernel
+
+
+@cache
+def _sources(subpackage: str) -> str:
+    files = sorted((PACKAGE / subpackage).rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+class _Notice(event.Listener):
+    def on_start(self, _: event.Event) -> None:
+        _announce()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("fastcliff").info("Compiling, once: built-in kernels are kept for next time.")

@@ -1,0 +1,1 @@
+"""What to run: axes, schedules, files and their validation."""
