@@ -1,0 +1,172 @@
+"""Validates an MDP's attributes. Kernels index them without bounds checks, so nothing skips this."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from fastcliff.envs.layout import KING_MOVES, SYMBOLS, Layout
+from fastcliff.envs.options import read_time_limit
+from fastcliff.errors import InputError
+from fastcliff.spec.options import Option
+from fastcliff.spec.values import Number
+
+ARRAYS = {
+    "offsets": np.int64,
+    "next_state": np.int32,
+    "probability": np.float64,
+    "reward": np.float64,
+    "terminated": np.bool_,
+    "noise": np.float64,
+    "start": np.float64,
+    "legal": np.bool_,
+}
+MOST_OUTCOMES = 200_000_000
+"""The limit on outcomes, and on states times actions."""
+SLACK = 1e-6
+"""How far probabilities may sum from 1: enough for single precision."""
+
+TIME_LIMIT = Option("time_limit", "Steps after which an episode is cut off.", read_time_limit)
+GAMMA = Option("gamma", "The discount; by default the environment's own.", Number(0, 1))
+
+
+def checked(
+    *,
+    name: str = "mdp",
+    description: str = "",
+    time_limit: Any = None,
+    gamma: Any = 0.99,
+    layout: Layout | None = None,
+    **given: Any,
+) -> dict[str, Any]:
+    """All attributes of an MDP in canonical form, or an `InputError`."""
+    if set(given) | {"noise"} != set(ARRAYS):
+        raise InputError(f"an MDP is made of {', '.join(ARRAYS)}, not of {', '.join(given)}")
+    found = {key: typed(key, raw, ARRAYS[key]) for key, raw in given.items() if raw is not None}
+    _check_shapes(found)
+    _check_outcomes(found)
+    _check_start(found["start"])
+    _check_layout(layout, *found["legal"].shape)
+    for array in found.values():
+        array.flags.writeable = False
+    steps = TIME_LIMIT.parse(time_limit)
+    limit = steps if isinstance(steps, int) else None
+    return found | {
+        "noise": found["noise"] if "noise" in found and found["noise"].any() else None,
+        "name": str(name),
+        "description": _describe(str(description), found["legal"].shape, limit),
+        "time_limit": limit,
+        "gamma": GAMMA.parse(gamma),
+        "layout": layout,
+    }
+
+
+def _describe(text: str, shape: tuple[int, ...], limit: int | None) -> str:
+    rules = re.sub(r"; (no time limit|time limit [\d,]+)$", "", text)
+    rules = rules or "{:,} states, {:,} actions".format(*shape)
+    return f"{rules}; time limit {limit:,}" if limit else f"{rules}; no time limit"
+
+
+def numeric(label: str, raw: Any) -> np.ndarray:
+    """`raw` as an array of real numbers."""
+    try:
+        array = np.asarray(raw)
+    except ValueError:
+        raise InputError(f"{label} has rows of different lengths") from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{label} must be an array of real numbers")
+    return array
+
+
+def typed(label: str, raw: Any, dtype: Any) -> np.ndarray:
+    """`raw` as a contiguous array of `dtype`. Only floats may be rounded on the way."""
+    array = numeric(label, raw)
+    with np.errstate(invalid="ignore", over="ignore"):
+        result = np.asarray(array, dtype, order="C")
+    if dtype is not np.float64 and result is not array and not np.array_equal(result, array):
+        kind = "true and false" if dtype is np.bool_ else "whole numbers within range"
+        raise InputError(f"{label} may hold only {kind}")
+    return result
+
+
+def check_size(count: int, what: str) -> None:
+    if count > MOST_OUTCOMES:
+        raise InputError(f"{count:,} {what} pass the limit of {MOST_OUTCOMES:,}")
+
+
+def _check_shapes(found: dict[str, np.ndarray]) -> None:
+    legal, offsets = found["legal"], found["offsets"]
+    if legal.ndim != 2 or not legal.size:
+        raise InputError("legal must have a row for each state and a column for each action")
+    count = found["next_state"].size
+    check_size(legal.size, "state-action pairs")
+    check_size(count, "outcomes")
+    shapes = {"legal": legal.shape, "offsets": (legal.size + 1,), "start": legal.shape[:1]}
+    for key, array in found.items():
+        if array.shape != (shape := shapes.get(key, (count,))):
+            raise InputError(f"{key} has shape {array.shape}, where {shape} is needed")
+    if offsets[0] != 0 or offsets[-1] != count or (offsets[1:] < offsets[:-1]).any():
+        raise InputError("offsets must rise from 0 to the number of outcomes")
+    if not (offered := legal.any(axis=1)).all():
+        raise InputError(f"state {offered.argmin()} has no legal action; mark it as terminal")
+
+
+def _check_outcomes(found: dict[str, np.ndarray]) -> None:
+    offsets, legal, probability = found["offsets"], found["legal"], found["probability"]
+
+    def refuse(cell: Any, problem: str) -> InputError:
+        return InputError("state {}, action {}: ".format(*divmod(cell, legal.shape[1])) + problem)
+
+    def demand(key: str, good: np.ndarray, problem: str) -> None:
+        if not good.all():
+            cell = np.searchsorted(offsets, good.argmin(), "right") - 1
+            raise refuse(cell, problem.format(found[key][good.argmin()]))
+
+    target = found["next_state"]
+    demand("next_state", (target >= 0) & (target < len(legal)), "next state {} does not exist")
+    demand("probability", np.isfinite(probability), "the probability {} is not a finite number")
+    demand("probability", probability >= 0, "the probability {} is negative")
+    demand("reward", np.isfinite(found["reward"]), "the reward {} is not a finite number")
+    if (noise := found.get("noise")) is not None:
+        demand("noise", np.isfinite(noise) & (noise >= 0), "the noise {} is no standard deviation")
+    filled = offsets[1:] > offsets[:-1]
+    if (stray := filled & ~legal.ravel()).any():
+        raise refuse(stray.argmax(), "an illegal action cannot have outcomes")
+    sums = cell_sums(probability, offsets)
+    if (wrong := (abs(sums - 1) > SLACK) & legal.ravel()).any():
+        total = sums[wrong.argmax()]
+        hint = "" if total else "; mark the action as illegal, or the state as terminal"
+        raise refuse(wrong.argmax(), f"the probabilities sum to {total:.9g}, not 1{hint}")
+
+
+def cell_sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The sum of `values` over each cell's outcomes; 0 where it has none."""
+    filled = offsets[1:] > offsets[:-1]
+    sums = np.zeros(len(filled))
+    sums[filled] = np.add.reduceat(values, offsets[:-1][filled], dtype=np.float64)
+    return sums
+
+
+def offsets_of(counts: np.ndarray) -> np.ndarray:
+    """Where each of a series of groups begins, and where the last ends."""
+    offsets = np.zeros(counts.size + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
+def _check_start(start: np.ndarray) -> None:
+    if not (good := np.isfinite(start) & (start >= 0)).all():
+        raise InputError(f"state {good.argmin()} has the start probability {start[good.argmin()]}")
+    if abs(start.sum() - 1) > SLACK:
+        raise InputError(f"the start probabilities sum to {start.sum():.9g}, not 1")
+
+
+def _check_layout(layout: Layout | None, states: int, actions: int) -> None:
+    if layout is not None and not (
+        len(set(map(len, layout.cells))) == 1
+        and layout.rows * layout.columns == states
+        and re.fullmatch(f"[{SYMBOLS}]+", "".join(layout.cells))
+        and len(layout.moves) == actions
+        and set(layout.moves) <= set(KING_MOVES)
+    ):
+        raise InputError("the map does not fit the states and actions")

@@ -1,0 +1,145 @@
+"""The one form that every environment takes."""
+
+import hashlib
+import io
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+
+from fastcliff.envs import archive, arrays, checks
+from fastcliff.envs.layout import Layout
+from fastcliff.errors import InputError
+
+
+class MDP:
+    """A finite Markov decision process with S states and A actions. It never changes.
+
+    Args:
+        transitions: The probability of each next state, as a dense array `[S, A, S]` indexed by
+            state, action and next state; a SciPy sparse matrix `[S * A, S]` whose row is
+            `state * A + action`; or a list of A sparse matrices `[S, S]`.
+        rewards: One number, an array `[S, A]`, or a reward per transition, in any of the forms
+            that `transitions` takes.
+        start: The first state, or a probability for each state.
+        terminal: The states that end an episode when entered, as numbers or a Boolean mask. By
+            default, those that no action leaves and in which nothing is earned.
+        legal: A Boolean mask `[S, A]` of the actions that each state offers. By default, all.
+        noise: The standard deviation of Gaussian noise on the rewards, shaped like `rewards`.
+        time_limit: The number of steps after which an episode is cut off.
+        gamma: The discount to use where none is given.
+        name: What results call this environment.
+
+    The outcomes of cell `state * A + action` are the items `offsets[cell]:offsets[cell + 1]` of
+    `next_state`, `probability`, `reward`, `terminated` and `noise`. All arrays are read-only.
+    """
+
+    name: str
+    description: str
+    """The rules in one line, ending with the time limit."""
+    offsets: np.ndarray
+    """int64[S * A + 1]"""
+    next_state: np.ndarray
+    """int32[outcomes]"""
+    probability: np.ndarray
+    reward: np.ndarray
+    terminated: np.ndarray
+    noise: np.ndarray | None
+    start: np.ndarray
+    """float64[S]"""
+    legal: np.ndarray
+    """bool[S, A]; exactly the legal cells have outcomes."""
+    time_limit: int | None
+    gamma: float
+    layout: Layout | None
+
+    def __init__(
+        self,
+        transitions: Any,
+        rewards: Any,
+        *,
+        start: Any = 0,
+        terminal: Any = None,
+        legal: Any = None,
+        noise: Any = None,
+        time_limit: int | None = None,
+        gamma: float = 0.99,
+        name: str = "mdp",
+    ) -> None:
+        outcomes = arrays.outcomes(transitions, rewards, start, terminal, legal, noise)
+        self._fill({**outcomes, "time_limit": time_limit, "gamma": gamma, "name": name})
+
+    @classmethod
+    def from_outcomes(cls, **fields: Any) -> "MDP":
+        """Build from the attributes themselves. The MDP takes over the arrays that it is given."""
+        mdp = cls.__new__(cls)
+        mdp._fill(fields)
+        return mdp
+
+    def _fill(self, fields: dict[str, Any]) -> None:
+        vars(self).update(checks.checked(**fields))
+
+    def _fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in MDP.__annotations__}
+
+    def replace(self, **changes: Any) -> "MDP":
+        """A copy with other attributes, such as `time_limit` or `name`."""
+        return MDP.from_outcomes(**self._fields() | changes)
+
+    @property
+    def n_states(self) -> int:
+        return self.legal.shape[0]
+
+    @property
+    def n_actions(self) -> int:
+        return self.legal.shape[1]
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for MDPs that behave alike, whatever their names."""
+        total = hashlib.sha256(repr((self.legal.shape, self.time_limit)).encode())
+        for name in checks.ARRAYS:
+            if getattr(self, name) is not None:
+                total.update(getattr(self, name).data)
+        return total.hexdigest()
+
+    def to_bytes(self) -> bytes:
+        """The contents of an `.npz` file."""
+        buffer = io.BytesIO()
+        archive.write(buffer, self._fields())
+        return buffer.getvalue()
+
+    def save(self, path: str | Path) -> None:
+        """Write an `.npz` file, which holds no pickle."""
+        with Path(path).open("wb") as file:
+            archive.write(file, self._fields())
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "MDP":
+        return cls._read(io.BytesIO(data), "the saved environment", "mdp")
+
+    @classmethod
+    def load(cls, path: str | Path) -> "MDP":
+        """Read a file from `save`, or one from `numpy.savez` of the constructor's arguments."""
+        return cls._read(path, str(path), Path(path).stem)
+
+    @classmethod
+    def _read(cls, file: Any, label: str, name: str) -> "MDP":
+        try:
+            fields = {"name": name} | archive.read(file)
+            return cls(**fields) if "transitions" in fields else cls.from_outcomes(**fields)
+        except InputError as error:
+            raise InputError(f"{label}: {error}") from None
+
+    def __setattr__(self, name: str, value: Any) -> NoReturn:
+        raise AttributeError(f"an MDP never changes; use replace({name}=...)")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self._fields()
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        self._fill(fields)
+
+    def __repr__(self) -> str:
+        return f"<MDP {self.name}: {self.description}>"
