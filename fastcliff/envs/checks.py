@@ -1,4 +1,4 @@
-"""Validates an MDP's attributes. Kernels index them without bounds checks, so nothing skips this."""
+"""Validates an MDP. Kernels index its arrays without bounds checks, so nothing skips this."""
 
 import re
 from typing import Any

@@ -17,7 +17,7 @@ _PLAIN_ARROWS = dict(zip(KING_MOVES, "^9>3v1<7", strict=True))  # Diagonals as o
 
 
 def arrow_map(mdp: "MDP", policy: Any, unicode: bool = True) -> list[str]:
-    """The map's rows, with the policy's action on each floor cell. Other cells keep their symbols."""
+    """The map's rows, with the policy's action drawn on each floor cell."""
     if mdp.layout is None:
         raise InputError(f"{mdp.name} is not a grid, so it has no map")
     arrows = np.array([(_ARROWS if unicode else _PLAIN_ARROWS)[m] for m in mdp.layout.moves])
