@@ -1,7 +1,8 @@
 """The runs of a sweep: a product of axes that is addressed by index and never listed."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, product
@@ -108,8 +109,7 @@ class Grid:
         blocks = np.searchsorted(starts, indices, side="right") - 1
         settings, places = np.divmod(indices - starts[blocks], self.seed_count)
         codes = {column: np.full(len(indices), -1, np.int32) for column in self.values}
-        for number in np.flatnonzero(np.bincount(blocks)):
-            block, inside = self.blocks[number], blocks == number
+        for block, inside in self._groups(blocks):
             for column, name in block.names.items():
                 if name is not None:
                     codes[column][inside] = self.values[column].index(name)
@@ -127,8 +127,71 @@ class Grid:
         """A numeric column's value in each of `rows`; zero where it is null."""
         return np.array([*self.values[column], 0], self.kinds[column])[rows.codes[column]]
 
+    def find(self, other: "Grid", indices: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Where the runs at `indices` of `other` lie in this grid; -1 for those that it lacks."""
+        if other == self:
+            return indices
+        rows, found = other.take(indices), np.full(len(indices), -1)
+        for block, inside in other._groups(rows.blocks):
+            if block not in self.blocks:
+                continue
+            places = self._seed_places(rows.seeds[inside])
+            settings, held = np.zeros_like(places), places >= 0
+            for column in block.numeric:
+                ours = _places(self.values[column], other.values[column])
+                codes = ours[rows.codes[column][inside]]
+                settings, held = settings * len(self.values[column]) + codes, held & (codes >= 0)
+            start = self.starts[self.blocks.index(block)]
+            found[inside] = np.where(held, start + settings * self.seed_count + places, -1)
+        return found
+
+    def lacks(self, other: "Grid") -> str | None:
+        """Names some runs of `other` that are not in this grid; None if it contains them all."""
+        if list(self.kinds.items()) != list(other.kinds.items()):
+            return f"the axes {', '.join(other.kinds)}"
+        for column in filter(other.uses, other.values):
+            ours = set(self.values[column] if self.uses(column) else ())
+            if extra := [value for value in other.values[column] if value not in ours]:
+                return f"{column} {', '.join(map(str, extra[:3]))}{', ...' * (len(extra) > 3)}"
+        if (seed := self._seed_lacking(other)) is not None:
+            return f"seed {seed}"
+        for block in other.blocks:
+            if block not in self.blocks:
+                return ", ".join(f"{c} {name}" for c, name in block.names.items() if name)
+        return None
+
+    def _seed_lacking(self, other: "Grid") -> int | None:
+        starts = [span.start for span in self.seeds]
+        for span in other.seeds:
+            ours = self.seeds[bisect_right(starts, span.start) - 1]
+            if span.start not in ours:
+                return span.start
+            if span.stop > ours.stop:
+                return ours.stop
+        return None
+
+    def _seed_places(self, seeds: NDArray[np.int64]) -> NDArray[np.int64]:
+        firsts, before = self._seed_spans
+        span = np.searchsorted(firsts, seeds, side="right") - 1
+        offsets = seeds - firsts[span]
+        held = (span >= 0) & (offsets < np.diff(before, append=self.seed_count)[span])
+        return np.where(held, before[span] + offsets, -1)
+
+    def _groups(self, blocks: NDArray[np.int64]) -> Iterator[tuple[Block, Any]]:
+        """Each block in `blocks`, with a selector of its rows: a slice, if they are in order."""
+        counts = np.bincount(blocks)
+        stops, ordered = np.cumsum(counts), (blocks[1:] >= blocks[:-1]).all()
+        for number in np.flatnonzero(counts):
+            span = slice(stops[number] - counts[number], stops[number])
+            yield self.blocks[number], span if ordered else blocks == number
+
     @cached_property
     def _seed_spans(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Each range's first seed, and the number of seeds before it."""
         counts = np.array([len(span) for span in self.seeds])
         return np.array([span.start for span in self.seeds]), np.cumsum(counts) - counts
+
+
+def _places(ours: Sequence[Any], wanted: Sequence[Any]) -> NDArray[np.int64]:
+    place = {value: number for number, value in enumerate(ours)}
+    return np.array([place.get(value, -1) for value in wanted])

@@ -1,0 +1,91 @@
+"""Cuts the runs that are still to do into batches, and turns a batch into tables."""
+
+import time
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastcliff.execution.job import Job
+from fastcliff.execution.limits import Fit
+from fastcliff.jit.threads import Monitor
+from fastcliff.store.frames import Tables, assemble
+from fastcliff.store.runset import Indices, RunSet
+from fastcliff.store.shard import Shard
+
+SECONDS = 1.0, 5.0
+"""A batch's time. It starts short, and grows with the job's age so that a night makes few parts."""
+TAIL_SECONDS = 30.0
+"""Slow runs may stretch a batch this far, or threads would spend much of it waiting for the last."""
+
+
+class Progress(NamedTuple):
+    done: float
+    """Runs finished in this call; one under way counts in part."""
+    total: int
+    """Runs that this call has to do."""
+    steps: int
+
+
+Report = Callable[[Progress], None]
+
+
+class Sink(NamedTuple):
+    """Where batches go."""
+
+    pack: Callable[[Indices, Tables], Any]
+    """The costly half. It may run on any thread, or on a Dask worker."""
+    commit: Callable[[Any], None]
+    """Takes what `pack` made, on the caller's thread."""
+
+
+class Pending:
+    """The runs of a share that are not done yet, handed out in grid order and never all listed."""
+
+    def __init__(self, runs: int, shard: Shard, done: Iterable[Indices] = ()) -> None:
+        self._shard, self._done = shard, RunSet(runs)
+        self._round, self._rounds = 0, shard.size(runs)
+        self._ready = np.empty(0, np.int64)
+        self.left = self._rounds
+        for indices in done:
+            inside = indices[indices >= 0]
+            self._done.add(inside)
+            self.left -= int(np.count_nonzero(shard.owns(inside)))
+
+    def take(self, count: int) -> Indices:
+        count = min(count, self.left)
+        while len(self._ready) < count:
+            stop = min(self._round + max(count, 2**16), self._rounds)
+            dealt, self._round = self._shard.dealt(np.arange(self._round, stop)), stop
+            self._ready = np.concatenate([self._ready, dealt[~self._done.holds(dealt)]])
+        taken, self._ready = self._ready[:count], self._ready[count:]
+        self.left -= count
+        return taken
+
+
+class Pace:
+    """Sizes each batch by the speed of the one before."""
+
+    def __init__(self, job: Job, fit: Fit) -> None:
+        self._fit, self._start = fit, time.monotonic()
+        self._rate = fit.threads / max(job.cost.seconds, 1e-9)
+
+    def record(self, runs: int, seconds: float) -> None:
+        self._rate = runs / max(seconds, 1e-6)
+
+    def size(self, left: int) -> int:
+        least, most = self._fit.least, self._fit.most
+        seconds = min(max((time.monotonic() - self._start) / 10, SECONDS[0]), SECONDS[1])
+        rounds = 1 if self._fit.threads == 1 else 8
+        wanted = max(self._rate * seconds, min(rounds * least, self._rate * TAIL_SECONDS))
+        size = max(1, int(min(wanted, most)) // least) * least
+        return left if left <= size + size // 4 else size  # No sliver at the end.
+
+
+def train(job: Job, indices: Indices, threads: int, monitor: Monitor) -> Tables:
+    """The rows of the runs at `indices`; no tables at all if it was stopped."""
+    rows = job.grid.take(indices)
+    own = job.compute(rows, threads, monitor)
+    if monitor.stopped:
+        return {}
+    return assemble(job.subject, job.grid, rows, {table: own[table] for table in job.keep})

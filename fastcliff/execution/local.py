@@ -1,0 +1,63 @@
+"""Runs batches on this machine, encoding one while the next trains."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future
+from itertools import pairwise
+
+from fastcliff.execution.background import Background, outcome
+from fastcliff.execution.batches import Pace, Pending, Progress, Report, Sink, train
+from fastcliff.execution.job import Job
+from fastcliff.execution.limits import Fit
+from fastcliff.jit.threads import Monitor
+from fastcliff.store.frames import Tables
+from fastcliff.store.runset import Indices
+
+LEAST_PART_BYTES = 8 * 2**20
+THREADS_PER_ENCODER = 3
+"""Encoding curves costs about a third of what training them does."""
+
+
+def run(job: Job, pending: Pending, fit: Fit, sink: Sink, report: Report) -> None:
+    monitor, pace, total = Monitor(), Pace(job, fit), pending.left
+    encoders = -(-fit.threads // THREADS_PER_ENCODER)
+
+    def tick() -> None:
+        report(Progress(min(monitor.spent / job.budget, total), total, monitor.steps))
+
+    def timed(indices: Indices) -> tuple[Indices, Tables]:
+        start = time.perf_counter()
+        tables = train(job, indices, fit.threads, monitor)
+        pace.record(len(indices), time.perf_counter() - start)
+        return indices, tables
+
+    def start() -> Future[tuple[Indices, Tables]] | None:
+        return (
+            trainer.submit(timed, pending.take(pace.size(pending.left))) if pending.left else None
+        )
+
+    def store(indices: Indices, tables: Tables) -> None:
+        for packing in [packers.submit(sink.pack, *s) for s in _slices(indices, tables, encoders)]:
+            sink.commit(outcome(packing, tick))
+        tick()
+
+    with Background() as trainer, Background(encoders) as packers:
+        try:
+            training = start()
+            while training:
+                batch = outcome(training, tick)
+                training = start() if fit.threads > 1 else None  # One thread means one core.
+                store(*batch)
+                del batch
+                training = training or start()
+        finally:
+            monitor.stop()
+    report(Progress(total, total, monitor.steps))
+
+
+def _slices(indices: Indices, tables: Tables, most: int) -> Iterator[tuple[Indices, Tables]]:
+    """Cut a large batch into several, for threads to encode side by side."""
+    size = sum(table.get_total_buffer_size() for table in tables.values())
+    count = max(1, min(most, len(indices), size // LEAST_PART_BYTES))
+    for first, stop in pairwise(len(indices) * cut // count for cut in range(count + 1)):
+        yield indices[first:stop], {name: table[first:stop] for name, table in tables.items()}

@@ -1,0 +1,55 @@
+"""Builds the tables that users load: the subject, the axes, then a job's own columns."""
+
+import json
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from fastcliff.spec.grid import Grid, Rows
+from fastcliff.store import arrays
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Tables = dict[str, pa.Table]
+
+
+def assemble(
+    subject: tuple[str, str], grid: Grid, rows: Rows, own: Mapping[str, Mapping[str, pa.Array]]
+) -> Tables:
+    """Put the columns that name each of `rows` before every table's `own`."""
+    axes = {subject[0]: arrays.strings([subject[1]], len(rows.seeds))}
+    axes |= {column: _axis(grid, rows, column) for column in grid.kinds}
+    optional = [column for column in grid.values if grid.kinds[column] == "int64"]
+    return {name: _table({**axes, **columns}, optional) for name, columns in own.items()}
+
+
+def _axis(grid: Grid, rows: Rows, column: str) -> pa.Array:
+    if column == "seed":
+        return arrays.column(rows.seeds)
+    codes = rows.codes[column]
+    if grid.kinds[column] != "string":
+        return arrays.column(grid.numbers(rows, column), codes >= 0)
+    edges = np.concatenate([[0], np.flatnonzero(codes[1:] != codes[:-1]) + 1, [len(codes)]])
+    names = [*grid.values[column], None]
+    return arrays.strings([names[code] for code in codes[edges[:-1]]], edges[1:] - edges[:-1])
+
+
+def _table(columns: Mapping[str, pa.Array], optional: Collection[str]) -> pa.Table:
+    """Without this metadata, a null makes pandas turn integers to floats and flags to objects."""
+    flags = [name for name, array in columns.items() if pa.types.is_boolean(array.type)]
+    dtypes = dict.fromkeys(optional, ("int64", "Int64")) | dict.fromkeys(flags, ("bool", "boolean"))
+    described = [
+        {"name": name, "field_name": name, "pandas_type": kind, "numpy_type": to, "metadata": None}
+        for name, (kind, to) in dtypes.items()
+    ]
+    pandas = json.dumps({"index_columns": [], "column_indexes": [], "columns": described})
+    schema = pa.schema([(name, array.type) for name, array in columns.items()], {"pandas": pandas})
+    return pa.Table.from_batches([pa.RecordBatch.from_arrays([*columns.values()], schema=schema)])
+
+
+def to_pandas(table: pa.Table) -> "pd.DataFrame":
+    """The frame that `pandas.read_parquet` gives for the same rows."""
+    return table.to_pandas()

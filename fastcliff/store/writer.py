@@ -1,0 +1,185 @@
+"""Claims a share of a folder and commits batches to it, so that a kill at any moment is harmless."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from fastcliff.errors import FastcliffError, InputError
+from fastcliff.store.folder import ATTACHMENTS, MANIFEST, WORK, Survey, part_files, read_manifest
+from fastcliff.store.manifest import TABLES, Manifest, NewerFormat
+from fastcliff.store.parts import NAME, Encoded
+from fastcliff.store.shard import Shard
+
+_CLAIM = re.compile(r"share-([0-9a-f]+-\d+)-(\d+)\.lock")
+"""Holds how the runs were dealt, and then which share this is."""
+
+
+def existing(path: Path, asked: Manifest, overwrite: bool) -> Manifest | None:
+    """The manifest that `asked` would join; None to start afresh. Refuses, and changes nothing."""
+    try:
+        occupied = path.exists() and any(not entry.name.startswith(".") for entry in path.iterdir())
+    except OSError as error:
+        raise _unwritable(path, error) from None
+    if not occupied:
+        return None
+    try:
+        found = read_manifest(path)
+    except NewerFormat:
+        raise
+    except InputError as error:
+        if not (path / WORK).is_dir():
+            raise InputError(
+                f"{path} holds files that are not fastcliff's results; choose another --out"
+            ) from None
+        if overwrite:
+            return None
+        raise InputError(f"{error}; choose another --out, or --overwrite it") from None
+    if not overwrite and (difference := found.difference(asked)):
+        raise InputError(
+            f"{path} holds another sweep: {difference}; choose another --out, or --overwrite it"
+        )
+    return None if overwrite else found
+
+
+def _unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(f"cannot write results to {path}: {error.strerror}")
+
+
+@dataclass(frozen=True)
+class Writer:
+    """The only process that may write the runs of one share."""
+
+    survey: Survey
+    grid: int
+    """The number, in the manifest, of the grid that is being run."""
+    claim: Path
+
+    def commit(self, batch: Encoded) -> None:
+        path = self.survey.path
+        try:
+            for table, content in batch.files.items():
+                _draft(self.claim, table).write_bytes(content)
+            for table in batch.files:
+                _draft(self.claim, table).replace(path / table / batch.name)
+        except BaseException as error:
+            _remove_batch(path, batch.name)
+            if not isinstance(error, OSError):
+                raise
+            raise FastcliffError(
+                f"cannot write to {path}: {error.strerror}; the finished runs are kept, "
+                "and the same sweep goes on from there"
+            ) from error
+
+
+@contextmanager
+def writing(
+    path: Path, asked: Manifest, attachments: Mapping[str, bytes], shard: Shard, overwrite: bool
+) -> Iterator[Writer]:
+    """Make `path` ready for a share of `asked`, which no other process can then write."""
+    existing(path, asked, overwrite)
+    with ExitStack() as stack:
+        try:
+            (path / WORK).mkdir(parents=True, exist_ok=True)
+            with _gate(path):
+                claim = stack.enter_context(_claimed(path, asked, shard))
+                manifest = _prepare(path, asked, attachments, overwrite, claim)
+            writer = Writer(Survey.of(path, manifest), manifest.grids.index(asked.grid), claim)
+            _tidy(writer, shard)
+        except OSError as error:
+            raise _unwritable(path, error) from None
+        yield writer
+
+
+def _gate(path: Path) -> FileLock:
+    """Held, briefly, to make a claim or change the manifest."""
+    return FileLock(path / WORK / "folder.lock")
+
+
+@contextmanager
+def _claimed(path: Path, asked: Manifest, shard: Shard) -> Iterator[Path]:
+    """Writers may work side by side only on different shares of the same deal of the same grid."""
+    deal = f"{hashlib.sha256(repr(asked.grid).encode()).hexdigest()[:12]}-{shard.count}"
+    claim = path / WORK / f"share-{deal}-{shard.number}.lock"
+    for other in (path / WORK).iterdir():
+        if (found := _CLAIM.fullmatch(other.name)) and (found[1] != deal or other == claim):
+            _clear_claim(path, other)
+    with FileLock(claim):
+        try:
+            yield claim
+        finally:
+            _remove_drafts(claim)
+
+
+def _clear_claim(path: Path, claim: Path) -> None:
+    """The system frees the lock of a process that has ended, however it ended."""
+    try:
+        with FileLock(claim, timeout=0):
+            _remove_drafts(claim)
+    except Timeout:
+        raise InputError(
+            f"another process is writing some of these runs to {path}; wait for it, or stop it"
+        ) from None
+    claim.unlink(missing_ok=True)
+
+
+def _draft(claim: Path, what: str) -> Path:
+    return claim.with_suffix(f".{what}.tmp")
+
+
+def _remove_drafts(claim: Path) -> None:
+    for what in (*TABLES, "file"):
+        _draft(claim, what).unlink(missing_ok=True)
+
+
+def _prepare(
+    path: Path, asked: Manifest, attachments: Mapping[str, bytes], overwrite: bool, claim: Path
+) -> Manifest:
+    """The manifest is the first file to appear and the last to go, so the folder stays ours."""
+    found = existing(path, asked, overwrite)
+    if overwrite:
+        _empty(path, attachments)
+    manifest = found.joined(asked) if found else asked
+    if manifest is not found:
+        _publish(path / MANIFEST, manifest.to_json(), claim)
+    for folder in (*manifest.keep, ATTACHMENTS):
+        (path / folder).mkdir(exist_ok=True)
+    for name, content in attachments.items():
+        if not (path / ATTACHMENTS / name).exists():
+            _publish(path / ATTACHMENTS / name, content, claim)
+    return manifest
+
+
+def _publish(target: Path, content: bytes, claim: Path) -> None:
+    """Unlike a part, this file has no checksum to reveal a power cut, so it is flushed to disk."""
+    with _draft(claim, "file").open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    _draft(claim, "file").replace(target)
+
+
+def _empty(path: Path, attachments: Mapping[str, bytes]) -> None:
+    for file in [*part_files(path), *(path / ATTACHMENTS / name for name in attachments)]:
+        file.unlink(missing_ok=True)
+    for table in TABLES:
+        with suppress(OSError):  # It is absent, or holds someone else's files.
+            (path / table).rmdir()
+
+
+def _tidy(writer: Writer, shard: Shard) -> None:
+    """Remove broken batches, except those that another shard may be committing right now."""
+    for name in writer.survey.broken:
+        grid, first, _ = map(int, NAME.findall(name)[0])
+        if grid != writer.grid or shard.owns(first):
+            _remove_batch(writer.survey.path, name)
+
+
+def _remove_batch(path: Path, name: str) -> None:
+    for table in TABLES:
+        (path / table / name).unlink(missing_ok=True)

@@ -1,0 +1,103 @@
+"""A job whose rows are a plain function of each run's settings, so that tests know them all."""
+
+import itertools
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fastcliff.execution.job import Cost
+from fastcliff.spec.grid import Grid
+from fastcliff.spec.options import SEEDS, Axis, defaults, parse
+from fastcliff.spec.values import Number, Whole
+from fastcliff.store import arrays
+
+AXES = (
+    Axis("methods", "", str, "plain,deep", column="method", kind="string"),
+    Axis("alphas", "", Number(), "0.1,0.5", column="alpha", kind="float64"),
+    Axis("depths", "", Whole(1, 99), "2,3", column="depth", kind="int64"),
+    Axis("styles", "", str, "é", column="style", kind="string"),
+    SEEDS,
+)
+TABLES = ("runs", "curves", "tables")
+
+
+def grid_of(**axes):
+    chosen = defaults(AXES) | parse(AXES, axes)
+    return Grid.of(AXES, chosen, _uses)
+
+
+def _uses(names):
+    return {"method", "alpha"} | ({"depth", "style"} if names["method"] == "deep" else set())
+
+
+def runs_of(grid):
+    """Every run in grid order, by nested loops."""
+    seeds = [seed for span in grid.seeds for seed in span]
+    for method in grid.values["method"]:
+        deep = method == "deep"
+        styles, depths = (grid.values[c] if deep else [None] for c in ("style", "depth"))
+        for style, alpha, depth, seed in itertools.product(
+            styles, grid.values["alpha"], depths, seeds
+        ):
+            yield {"method": method, "alpha": alpha, "depth": depth, "style": style, "seed": seed}
+
+
+def expected(grid, table):
+    rows = []
+    for run in runs_of(grid):
+        seed = run["seed"]
+        score = run["alpha"] + (run["depth"] or 0) + seed % 1000
+        own = {
+            "runs": {"score": score, "odd": bool(seed % 2) if seed % 5 else None},
+            "curves": {"returns": [score] * (seed % 4)},
+            "tables": {"q": [score, -score]},
+        }
+        rows.append({"env": "toy", **run, **own[table]})
+    return rows
+
+
+@dataclass
+class Toy:
+    grid: Grid
+    settings: dict = field(default_factory=lambda: {"episodes": 5})
+    code: dict = field(default_factory=dict)
+    keep: tuple = TABLES
+    cost: Cost = Cost(memory=100, disk=100, scratch=100, seconds=1e-6, together=1)
+    pause: float = 0.0
+    """Seconds that each batch takes."""
+    fail_after: int | None = None
+    computed: list = field(default_factory=list)
+    kind = "sweep"
+    subject = ("env", "toy")
+    budget = 5
+
+    def attachments(self):
+        return {"rules.txt": b"toy rules"}
+
+    def compute(self, rows, threads, monitor):
+        if len(self.computed) == self.fail_after:
+            raise RuntimeError("the toy broke")
+        end = time.monotonic() + self.pause
+        while time.monotonic() < end and not monitor.stopped:
+            time.sleep(min(self.pause, 0.01))
+        seeds, numbers = rows.seeds, self.grid.numbers
+        self.computed.append(len(seeds))
+        monitor.add(10 * len(seeds), self.budget * len(seeds))
+        score = numbers(rows, "alpha") + numbers(rows, "depth") + seeds % 1000
+        odd = arrays.column(seeds % 2 == 1, seeds % 5 != 0)
+        return {
+            "runs": {"score": arrays.column(score), "odd": odd},
+            "curves": {"returns": arrays.lists(np.repeat(score, seeds % 4), seeds % 4)},
+            "tables": {"q": arrays.lists(np.stack([score, -score], axis=1), 2)},
+        }
+
+
+def toy(batch=None, **options):
+    """A job over the axes among `options`. Its claimed size keeps batches to about `batch` runs."""
+    from fastcliff.execution.limits import BATCH_BYTES
+
+    axes = {axis.name: options.pop(axis.name) for axis in AXES if axis.name in options}
+    if batch:
+        options["cost"] = Toy.cost._replace(memory=BATCH_BYTES // batch)
+    return Toy(grid_of(**axes), **options)
