@@ -1,0 +1,93 @@
+"""What Python hands to the kernels, and what they hand back."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastcliff.arena.game import Function
+from fastcliff.jit.struct import Constants
+
+
+def _record(**kinds: str) -> np.dtype[Any]:
+    fields = [(name, kind) for kind, names in kinds.items() for name in names.split()]
+    return np.dtype(fields, align=True)
+
+
+PLAYER = _record(
+    i8="first_slot bits state_key action_key min_visits",
+    f8="epsilon epsilon_power",
+    bool="tabled near cautious random_fallback needs_legal surveys",
+)
+"""How one player decides. Its index is the `2**bits` slots from `first_slot`."""
+MOVE = _record(i8="key", i4="label action")
+"""One decision, kept until the result is known."""
+RUN = _record(
+    i8="games warm_up bin shape played turns keys pool",
+    f8="epsilon end rate result results",
+    bool="wins_only pending",
+)
+"""A training run's settings and progress. `pending` means that `result` is yet to be recorded."""
+MARK = _record(i8="played turns keys decisions from_table", f8="results")
+"""A run's totals at the end of one bin of its curve."""
+
+IDENTITY, POSITION = range(2)
+"""The standard action keys. A game's own follow them."""
+
+FROM_TABLE, UNSEEN, TOO_FEW, NO_BETTER, EXPLORED = range(5)
+"""Why a decision went as it did: the first items of a player's tally."""
+CAUSES, LISTED, MERGED, TALLIES = 5, 5, 6, 7
+
+BAD_COUNT, BAD_ID, ILLEGAL_BASELINE, ILLEGAL_NEAR, BAD_LABEL, STUCK, ENDLESS, BAD_RESULT = range(8)
+
+
+class Fault(Exception):
+    """The game broke its contract. `Desk.fault` holds the code, the seat and the value at fault."""
+
+
+@dataclass(frozen=True)
+class Rules(Constants):
+    """A game as the kernels call it."""
+
+    symbol: str
+    """Tells this game's machine code from every other's."""
+    reset: Function
+    legal: Function
+    step: Function
+    key: Function
+    """`(which, state, player)`"""
+    label: Function
+    """`(which, action)`"""
+    baseline: Function
+    near: Function
+    players: int
+    size: int
+    max_turns: int
+    simultaneous: bool
+    checked: bool
+    """Whether to distrust the game, as we do all but the built-in ones."""
+
+    def __str__(self) -> str:
+        return self.symbol
+
+
+class Desk(NamedTuple):
+    """One thread's working memory, and the players and tables in front of it."""
+
+    state: Any
+    legal: Any
+    near: Any
+    position: Any
+    """By action, its place in `legal`. Stale for the others."""
+    where: Any
+    """By label, its cell in the block at hand. Stale for the others."""
+    actions: Any
+    trail: Any
+    """`MOVE[seat, turn]`, filled up to `lengths[seat]`."""
+    lengths: Any
+    tally: Any
+    """`int64[player, TALLIES]`"""
+    fault: Any
+    players: Any
+    slots: Any
+    cells: Any

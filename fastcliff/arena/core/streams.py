@@ -1,0 +1,47 @@
+"""Which random numbers go where.
+
+In training, players draw from `default_rng(seed)` and the game from its first child. Each game of a
+match has two later children to itself, so a match shares nothing with any training seed.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import from_dtype, types
+from numba.extending import overload
+
+from fastcliff.jit import struct
+from fastcliff.jit.cache import compiled, inline
+from fastcliff.jit.generator import GENERATOR, Generator, new_generator, reseed
+from fastcliff.jit.struct import at_address
+
+AGENT, CHANCE = range(2)
+STREAMS = from_dtype(struct.dtype(Generator))[::1]
+
+
+@inline
+def match_stream(number: int, kind: int) -> int:
+    return 2 + 2 * number + kind
+
+
+def training_streams(seed: int, for_kernel: bool) -> Any:
+    """A run's two generators, which last from one call of `learn` to the next."""
+    if not for_kernel:
+        return [new_generator(seed, kind - 1) for kind in (AGENT, CHANCE)]
+    streams = np.zeros(2, struct.dtype(Generator))
+    compiled(_start, types.void(STREAMS, types.int64))(streams, seed)
+    return streams
+
+
+def _start(streams: Any, seed: int) -> None:
+    for kind in AGENT, CHANCE:
+        reseed(stream(streams, kind), seed, kind - 1)
+
+
+def stream(streams: Any, kind: int) -> Any:
+    return streams[kind]
+
+
+@overload(stream, jit_options={"forceinline": True, "_nrt": False}, strict=False)
+def _stream(streams: Any, kind: Any) -> Any:
+    return lambda streams, kind: at_address(GENERATOR, streams.ctypes.data)[kind]

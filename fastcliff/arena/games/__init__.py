@@ -1,0 +1,1 @@
+"""The built-in games. Each module's docstring is its rule book."""
