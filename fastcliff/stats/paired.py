@@ -1,0 +1,90 @@
+"""Differences between settings that ran on the same seeds."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtr, stdtr
+
+from fastcliff.stats.moments import Floats, ratio
+from fastcliff.stats.scores import Scores
+
+Counts = NDArray[np.int64]
+_BLOCK = 1 << 16
+"""Differences taken at a time, so that the passes over them stay in the processor's cache."""
+
+
+class Paired(NamedTuple):
+    """One item per pair of settings, A and B."""
+
+    n: Counts
+    """Seeds in which both have a value. The mean and spread of A minus B are over these."""
+    difference: Floats
+    sd: Floats
+    wins: Counts
+    """Seeds in which A did better. A value beats a failure, and two failures tie."""
+    ties: Counts
+    losses: Counts
+    lopsided: Counts
+    """Seeds in which only one of the two failed."""
+
+    @property
+    def by_sign(self) -> NDArray[np.bool_]:
+        """Where the t test would mislead: it cannot see failures, and it needs some spread."""
+        return (self.lopsided > 0) | ~(self.sd > 0)
+
+    @property
+    def p_value(self) -> Floats:
+        """Two-sided, by the paired t test, or by the exact sign test where `by_sign`."""
+        t = ratio(np.abs(self.difference) * np.sqrt(self.n), self.sd)
+        signs = 2 * bdtr(np.minimum(self.wins, self.losses), self.wins + self.losses, 0.5)
+        return np.where(self.by_sign, np.minimum(signs, 1), 2 * stdtr(self.n - 1, -t))
+
+
+def paired(scores: Scores, a: Counts, b: Counts) -> Paired:
+    """Compare each row `a[i]` of `scores` with row `b[i]`."""
+    step, rounding = max(1, _BLOCK // scores.values.shape[1]), scores.rounding
+    blocks = [
+        _block(scores, a[first : first + step], b[first : first + step], rounding)
+        for first in range(0, len(a), step)
+    ]
+    return Paired(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+def _block(scores: Scores, a: Counts, b: Counts, rounding: float) -> Paired:
+    gaps = scores.values[a]
+    gaps -= scores.values[b]
+    above, below = _count(gaps > rounding), _count(gaps < -rounding)
+    wins, losses = (above, below) if scores.sign > 0 else (below, above)
+    absent = np.isnan(gaps)
+    only_a = only_b = both = np.zeros(len(a), np.int64)
+    if absent.any():
+        only_a = _count(scores.failed[a] & ~np.isnan(scores.values[b]))
+        only_b = _count(scores.failed[b] & ~np.isnan(scores.values[a]))
+        both = _count(scores.failed[a] & scores.failed[b])
+    n, mean, sd = _spread(gaps, absent)
+    ties = n - wins - losses + both
+    sd[sd <= rounding] = 0
+    return Paired(n, mean, sd, wins + only_b, ties, losses + only_a, only_a + only_b)
+
+
+def _spread(gaps: Floats, absent: NDArray[np.bool_]) -> tuple[Counts, Floats, Floats]:
+    """Each row's count, mean and standard deviation. It overwrites `gaps`."""
+    n = gaps.shape[1] - _count(absent)
+    gaps[absent] = 0
+    mean = ratio(gaps.sum(axis=1), n)
+    gaps -= mean[:, None]
+    gaps[absent] = 0
+    return n, mean, np.sqrt(ratio(np.einsum("ij,ij->i", gaps, gaps), n - 1))
+
+
+def _count(flags: NDArray[np.bool_]) -> Counts:
+    return np.bitwise_count(np.packbits(flags, axis=1)).sum(axis=1, dtype=np.int64)
+
+
+def holm(p_values: Floats) -> Floats:
+    """P-values adjusted so that the whole family keeps its error rate (Holm, 1979)."""
+    order = np.argsort(p_values)
+    adjusted = np.empty_like(p_values)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)

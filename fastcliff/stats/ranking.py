@@ -1,0 +1,86 @@
+"""Which setting is best, how sure that is, and what the choice is worth on fresh seeds.
+
+The best setting is the one that fails least often, and among those the one with the best mean.
+A mean that left failures out would reward a setting for failing on its hard seeds.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcliff.stats.moments import Floats, ratio
+from fastcliff.stats.scores import Scores
+
+RESAMPLES = 2_000
+FOLDS = 10
+MOST_BUNDLES = 500
+"""More seeds than this are resampled in bundles. The mean's variance stays the same."""
+_CELLS = 1 << 20
+
+
+def order(scores: Scores) -> NDArray[np.int64]:
+    """The settings from best to worst; ties keep their order."""
+    failing, mean = _merits(_totals(scores, 1)[:, 0])
+    return np.lexsort((-mean, failing))
+
+
+def chance_of_best(scores: Scores) -> Floats:
+    """The share of bootstrap resamples of the seeds that each setting wins. Ties share a win.
+
+    A resample takes a seed for all settings or for none, which keeps their pairing.
+    """
+    settings, seeds = scores.values.shape
+    bundles = min(seeds, MOST_BUNDLES)
+    totals, rounding = _totals(scores, bundles), scores.rounding
+    weights = _resamples(bundles)
+    wins, step = np.zeros(settings), max(1, _CELLS // settings)
+    for first in range(0, RESAMPLES, step):
+        leaders = _leaders(weights[first : first + step] @ totals, rounding)
+        wins += (leaders / leaders.sum(axis=1, keepdims=True)).sum(axis=0)
+    return wins / RESAMPLES
+
+
+def held_out(scores: Scores) -> tuple[float, int]:
+    """The mean score of the setting that other seeds chose, and how often that setting failed.
+
+    Every fold of the seeds is scored once, by a choice that never saw it, so luck in choosing
+    cannot raise the estimate. One seed leaves none to choose on, and gives NaN.
+    """
+    folds = min(scores.values.shape[1], FOLDS)
+    if folds < 2:
+        return np.nan, 0
+    totals = _totals(scores, folds)
+    chosen = _leaders((1 - np.eye(folds)) @ totals, scores.rounding).argmax(axis=1)
+    total, n, failed = totals[:, np.arange(folds), chosen].sum(axis=1)
+    return scores.sign * float(ratio(total, n)), int(failed)
+
+
+def _totals(scores: Scores, bundles: int) -> Floats:
+    """[3, bundles, settings]: per bundle of seeds, the signed sum, its count, and the failures."""
+    firsts = np.arange(bundles) * scores.values.shape[1] // bundles
+    known = ~np.isnan(scores.values)
+    parts = np.where(known, scores.values, 0), known, scores.failed
+    totals = np.array([np.add.reduceat(part, firsts, axis=1, dtype=float).T for part in parts])
+    totals[0] *= scores.sign
+    return totals
+
+
+def _resamples(count: int) -> Floats:
+    """[RESAMPLES, count]: how often each item is drawn. Seeded, so that a report is repeatable."""
+    draws = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
+    cells = draws + count * np.arange(RESAMPLES)[:, None]
+    return np.bincount(cells.reshape(-1), minlength=cells.size).reshape(cells.shape).astype(float)
+
+
+def _merits(totals: Floats) -> tuple[Floats, Floats]:
+    """The share of runs that failed and the signed mean; the worst of each where nothing ran."""
+    total, n, failed = totals
+    failing = np.where(n + failed > 0, failed / np.maximum(n + failed, 1), np.inf)
+    return failing, np.where(n > 0, total / np.maximum(n, 1), -np.inf)
+
+
+def _leaders(totals: Floats, rounding: float) -> NDArray[np.bool_]:
+    """[draws, settings]: whether the setting is best, or tied for best, in that draw."""
+    failing, mean = _merits(totals)
+    safest = failing == failing.min(axis=1, keepdims=True)
+    mean[~safest] = -np.inf
+    return safest & (mean >= mean.max(axis=1, keepdims=True) - rounding)

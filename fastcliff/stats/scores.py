@@ -1,0 +1,25 @@
+"""A metric by setting and seed, in which a run may have failed or may not be there yet."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcliff.stats.moments import Floats
+
+
+class Scores(NamedTuple):
+    values: Floats
+    """[settings, seeds]. NaN where there is no value."""
+    failed: NDArray[np.bool_]
+    """Runs that ended without a value. They rank below every run that has one."""
+    sign: int = 1
+    """1 if more is better, and -1 if less is."""
+
+    def take(self, settings: NDArray[np.int64]) -> "Scores":
+        return Scores(self.values[settings], self.failed[settings], self.sign)
+
+    @property
+    def rounding(self) -> float:
+        """Values closer than this are tied: equal policies may be evaluated a few bits apart."""
+        return 1e-12 * float(np.fmax.reduce(np.abs(self.values), axis=None, initial=0))
