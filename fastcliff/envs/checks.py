@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 
 from fastcliff.envs.layout import KING_MOVES, SYMBOLS, Layout
-from fastcliff.envs.options import read_time_limit
+from fastcliff.envs.options import GAMMA, TIME_LIMIT
 from fastcliff.errors import InputError
-from fastcliff.spec.options import Option
-from fastcliff.spec.values import Number
 
 ARRAYS = {
     "offsets": np.int64,
@@ -25,9 +23,6 @@ MOST_OUTCOMES = 200_000_000
 """The limit on outcomes, and on states times actions."""
 SLACK = 1e-6
 """How far probabilities may sum from 1: enough for single precision."""
-
-TIME_LIMIT = Option("time_limit", "Steps after which an episode is cut off.", read_time_limit)
-GAMMA = Option("gamma", "The discount; by default the environment's own.", Number(0, 1))
 
 
 def checked(

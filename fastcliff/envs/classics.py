@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastcliff.envs import grid
-from fastcliff.envs.checks import TIME_LIMIT, offsets_of
+from fastcliff.envs.checks import offsets_of
 from fastcliff.envs.layout import CLIFF_MOVES, KING_MOVES
 from fastcliff.envs.mdp import MDP
+from fastcliff.envs.options import TIME_LIMIT
 from fastcliff.errors import InputError
 from fastcliff.spec.options import Option
 from fastcliff.spec.values import Number, Whole, flag, items

@@ -24,3 +24,9 @@ def arrow_map(mdp: "MDP", policy: Any, unicode: bool = True) -> list[str]:
     symbols = np.array(mdp.layout.cells).view("U1")
     drawn = np.where(np.isin(symbols, [".", "F"]), arrows[np.ravel(policy)], symbols)
     return drawn.view(f"U{mdp.layout.columns}").tolist()
+
+
+def move_names(mdp: "MDP", actions: Any) -> list[str]:
+    """The directions of the distinct `actions` on a grid, in words."""
+    assert mdp.layout
+    return [MOVE_NAMES[mdp.layout.moves[action]] for action in np.unique(actions)]

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from fastcliff.envs.checks import TIME_LIMIT, check_size, offsets_of
+from fastcliff.envs.checks import check_size, offsets_of
 from fastcliff.envs.drawing import MOVE_NAMES
 from fastcliff.envs.layout import CLIFF_MOVES, LAKE_MOVES, OPEN, Layout, Move
 from fastcliff.envs.mdp import MDP
+from fastcliff.envs.options import TIME_LIMIT
 from fastcliff.errors import InputError
 from fastcliff.spec.options import Option
 from fastcliff.spec.values import Number, slug

@@ -6,15 +6,12 @@ from typing import Any
 
 from fastcliff.errors import InputError
 from fastcliff.spec.options import Option
-from fastcliff.spec.values import Whole, slug
-
-STEP_COUNT = Whole(1, 10**15)
-"""Reads a time limit or a horizon."""
+from fastcliff.spec.values import Number, Whole, slug
 
 
 def read_time_limit(raw: Any) -> int | float:
     """A number of steps, or infinity for `none`: options keep None for 'not given'."""
-    return float("inf") if slug(raw) in ("none", "inf") else STEP_COUNT(raw)
+    return float("inf") if slug(raw) in ("none", "inf") else Whole(1, 10**15)(raw)
 
 
 def _read_env(raw: Any) -> Any:
@@ -49,3 +46,5 @@ ENV = Option("env", "A built-in name, a Gymnasium id, a map or an .npz file.", _
 ENV_OPTION = Option(
     "env_option", "KEY=VALUE for the environment; may be repeated.", _read_pairs, repeats=True
 )
+TIME_LIMIT = Option("time_limit", "Steps after which an episode is cut off.", read_time_limit)
+GAMMA = Option("gamma", "The discount; by default the environment's own.", Number(0, 1))

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from fastcliff.envs import gym, maps
-from fastcliff.envs.checks import TIME_LIMIT
 from fastcliff.envs.classics import CLASSICS
 from fastcliff.envs.mdp import MDP
-from fastcliff.envs.options import ENV, ENV_OPTION
+from fastcliff.envs.options import ENV, ENV_OPTION, TIME_LIMIT
 from fastcliff.errors import InputError, unknown
 from fastcliff.spec.options import parse
 from fastcliff.spec.values import slug
