@@ -20,6 +20,12 @@ class Scores(NamedTuple):
         return Scores(self.values[settings], self.failed[settings], self.sign)
 
     @property
+    def counts(self) -> tuple[int, int]:
+        """How many runs failed, and how many there are."""
+        failed = int(self.failed.sum())
+        return failed, failed + int(np.count_nonzero(~np.isnan(self.values)))
+
+    @property
     def rounding(self) -> float:
         """Values closer than this are tied: equal policies may be evaluated a few bits apart."""
         return 1e-12 * float(np.fmax.reduce(np.abs(self.values), axis=None, initial=0))

@@ -60,6 +60,13 @@ def panels(figure: FigureBase, count: int = 1, columns: int = 3, share: bool = T
     return found
 
 
+def colour_bar(bar: Any, label: str) -> None:
+    """Give a colour bar the look of the axes."""
+    bar.set_label(label, fontsize=TEXT, color=INK)
+    bar.ax.tick_params(labelsize=SMALL, length=2, width=0.6, color=GREY)
+    bar.outline.set_visible(False)
+
+
 def plain(text: str) -> str:
     """`text` as Matplotlib must be given it to draw it literally, and not as mathematics."""
     shown = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)

@@ -1,0 +1,67 @@
+"""How a metric is spread over the seeds of each setting."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import FigureBase
+
+from fastcliff.analysis.figures import scales, style, words
+from fastcliff.analysis.figures.arrange import sample, sample_note
+from fastcliff.analysis.figures.request import Request
+from fastcliff.stats.moments import Floats
+
+MOST_ROWS, MOST_DOTS = 18, 200
+
+
+def obstacle(request: Request) -> str | None:
+    return None if request.selection.seed_count > 1 else "it needs more than one seed"
+
+
+def draw(request: Request, figure: FigureBase) -> float:
+    selection = request.selection
+    methods = [list(rows[:, None]) for rows in selection.groups(["method"])]
+    each, ranked = max(1, MOST_ROWS // len(methods)), len(selection.varying) > 1
+    rows = [int(r[0]) for method in methods for r in sample(request, method, each, ranked)]
+    samples = [values[~np.isnan(values)] for values in request.scores.values[rows]]
+    whiskers = [np.percentile(s, [5, 25, 50, 75, 95]) for s in samples if s.size]
+    span = scales.fit(whiskers, samples, request.reference, request.ylim)
+    (axes,) = style.panels(figure)
+    for place, (row, values) in enumerate(zip(rows, samples, strict=True)):
+        if values.size:
+            _box(axes, place, values, style.look(selection.values("method", [row])[0])[0])
+        _uncounted(axes, place, values, int(request.scores.failed[row].sum()), span)
+    axes.set_yticks(
+        range(len(rows)), [words.setting(selection, r, selection.varying) for r in rows]
+    )
+    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=span.label(request.metric.label))
+    axes.tick_params(axis="y", length=0)
+    axes.grid(False, axis="y")
+    words.legend(figure, scales.reference_line(axes, request.reference, vertical=True))
+    span.apply(axes, "x")
+    dots = f"the first {MOST_DOTS} seeds" if selection.seed_count > MOST_DOTS else "runs"
+    key = f"Boxes: quartiles; whiskers: 5th to 95th percentile; diamonds: means; dots: {dots}."
+    note = sample_note(each, max(map(len, methods)), ranked)
+    words.caption(figure, [*request.scope(), key, *request.failures("No value"), note])
+    return 1.3 + len(rows) * (0.42 if len(rows) < 8 else 0.28)
+
+
+def _box(axes: Axes, place: int, values: Floats, colour: Any) -> None:
+    dots = values[:MOST_DOTS]
+    jitter = np.random.default_rng(place).uniform(-0.3, 0.3, len(dots))
+    axes.plot(dots, place + jitter, ".", color=colour, ms=3.5, mew=0, alpha=0.55)
+    low, first, median, third, high = np.percentile(values, [5, 25, 50, 75, 95])
+    pen: dict[str, Any] = {"color": style.INK, "linewidth": 0.7}
+    axes.hlines([place] * 2, [low, third], [first, high], **pen)
+    axes.plot([first, third, third, first, first], place + np.array([1, 1, -1, -1, 1]) / 5, **pen)
+    axes.vlines(median, place - 0.2, place + 0.2, color=style.INK, linewidth=1.3)
+    axes.plot(values.mean(), place, "D", ms=3.5, mfc="white", mew=0.7, **pen)
+
+
+def _uncounted(axes: Axes, place: int, values: Floats, failed: int, span: scales.Range) -> None:
+    """In the margin, the runs that the row cannot show."""
+    off = np.count_nonzero((values < span.low) | (values > span.high))
+    counts = {"off the scale": off, "with no value": failed}
+    if text := ", ".join(f"{count:,} {what}" for what, count in counts.items() if count):
+        frame = axes.get_yaxis_transform()
+        axes.text(1.01, place, text, transform=frame, va="center", size=7, color=style.GREY)

@@ -1,0 +1,122 @@
+"""A metric over two axes of the sweep, with a panel for each method."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import FigureBase
+from matplotlib.patches import Rectangle
+
+from fastcliff.analysis.figures import scales, style, words
+from fastcliff.analysis.figures.arrange import sample, sample_note
+from fastcliff.analysis.figures.request import Request
+from fastcliff.analysis.selection import Indices
+from fastcliff.analysis.selectors import UNUSED
+from fastcliff.stats.moments import Floats
+
+MOST_PANELS = 9
+
+
+def obstacle(request: Request) -> str | None:
+    if len(request.selection.varying) < 2:
+        return "it needs two axes with several values, such as --alphas and --epsilons"
+    x, y = _axes(request)
+    if x == y:
+        return f"x and y are both {x}"
+    return None if len(_rows(request)) else f"no method uses both {x} and {y}"
+
+
+def _axes(request: Request) -> tuple[str, str]:
+    """As asked; otherwise α across and ε up, if both vary."""
+    ordered = request.axes()
+    if request.x not in ordered and {"alpha", "epsilon"} <= set(ordered):
+        ordered = ["alpha", "epsilon"]
+    x = next(c for c in ordered if c == request.x or c != request.y)
+    return x, request.y or next(c for c in ordered if c != x)
+
+
+def _rows(request: Request) -> Indices:
+    x, y = (request.selection.codes[column] for column in _axes(request))
+    return np.flatnonzero((x != UNUSED) & (y != UNUSED))
+
+
+def draw(request: Request, figure: FigureBase) -> float:
+    selection, (x, y) = request.selection, _axes(request)
+    others = [column for column in selection.varying if column not in (x, y)]
+    methods = [selection.groups(others, r) for r in selection.groups(["method"], _rows(request))]
+    each = max(1, MOST_PANELS // len(methods))
+    groups = [rows for method in methods for rows in sample(request, method, each, ranked=True)]
+    columns = min(len(groups), 2 if len(groups) == 4 else 3)
+    panels = style.panels(figure, len(groups), columns, share=False)
+    colours, beyond = _colours(request, request.moments.mean[np.concatenate(groups)])
+    for place, (axes, rows) in enumerate(zip(panels, groups, strict=True)):
+        _panel(axes, request, rows, colours, room=13 // columns)
+        words.heading(axes, words.setting(selection, rows[0], others), 84 // columns)
+        axes.set_xlabel(words.axis_name(x) if place + columns >= len(panels) else "")
+        axes.set_ylabel("" if place % columns else words.axis_name(y))
+    height = 0.9 + (2.9 if columns == 1 else 2.2 if columns == 2 else 1.8) * -(
+        -len(groups) // columns
+    )
+    bar = figure.colorbar(colours, ax=panels, extend=beyond, pad=0.02, aspect=9 * height)
+    style.colour_bar(bar, request.metric.label)
+    note = sample_note(each, max(map(len, methods)), ranked=True)
+    marks = ["Means; each panel's best is outlined.", *request.failures("Slashed cells")]
+    words.caption(figure, [*request.scope(), *marks, note])
+    return height
+
+
+def _colours(request: Request, means: Any) -> tuple[ScalarMappable, str]:
+    """Brighter is better. Also says at which ends values lie beyond the scale."""
+    known = means[~np.isnan(means)] if not np.isnan(means).all() else np.zeros(1)
+    low, high, _ = scales.fit([known], asked=request.ylim)
+    if not request.ylim and np.ptp(known):
+        low, high = max(low, known.min()), min(high, known.max())
+    beyond = ("neither", "min", "max", "both")[(known.min() < low) + 2 * (known.max() > high)]
+    palette = colormaps["viridis" if request.metric.sign > 0 else "viridis_r"]
+    return ScalarMappable(Normalize(low, high), palette.with_extremes(bad=style.RULE)), beyond
+
+
+def _panel(axes: Axes, request: Request, rows: Indices, colours: ScalarMappable, room: int) -> None:
+    """`room` is how many numbers fit across it."""
+    x, y = (
+        _ticks(axis, request, column, rows, most)
+        for axis, column, most in zip(
+            (axes.xaxis, axes.yaxis), _axes(request), (room + 1, 10), strict=True
+        )
+    )
+    means = request.moments.mean[rows]
+    image = np.full((y.max() + 1, x.max() + 1), np.nan)
+    image[y, x] = means
+    scale: Any = colours.norm
+    axes.imshow(image, colours.cmap, scale, origin="lower", aspect="auto", interpolation="none")
+    axes.grid(False)
+    axes.spines[:].set_visible(False)
+    if x.max() <= room and y.max() < 12:
+        _numbers(axes, x, y, means, colours)
+    slashed = request.scores.failed[rows].any(axis=1)
+    ends = [np.add.outer(place[slashed], [-0.5, 0.5, np.nan]).reshape(-1) for place in (x, y)]
+    axes.plot(*ends, color=style.GREY, linewidth=0.5, scalex=False, scaley=False)
+    top = request.ranks[rows].argmin()
+    corner = x[top] - 0.5, y[top] - 0.5
+    axes.add_patch(Rectangle(corner, 1, 1, fill=False, ec="black", lw=1.2, clip_on=False, zorder=4))
+
+
+def _ticks(axis: Any, request: Request, column: str, rows: Indices, most: int) -> Indices:
+    """Label `axis`, and return each row's cell along it."""
+    used, cells = np.unique(request.selection.codes[column][rows], return_inverse=True)
+    shown = np.arange(0, len(used), -(-len(used) // most))
+    values = request.selection.grid.values[column]
+    axis.set_ticks(shown, [words.value_name(values[code]) for code in used[shown]])
+    if isinstance(values[0], str) and axis.axis_name == "x":
+        axis.set_tick_params(labelrotation=30)
+    return cells
+
+
+def _numbers(axes: Axes, x: Indices, y: Indices, means: Floats, colours: ScalarMappable) -> None:
+    for across, up, mean, shade in zip(x, y, means, colours.to_rgba(means), strict=True):
+        if not np.isnan(mean):
+            ink = "black" if shade[:3] @ [0.3, 0.59, 0.11] > 0.5 else "white"
+            axes.text(across, up, words.number(mean), ha="center", va="center", size=6, c=ink)

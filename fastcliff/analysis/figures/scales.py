@@ -1,0 +1,95 @@
+"""Ranges that show what matters: neither the first episodes nor one disaster flattens the rest."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.scale import SymmetricalLogScale
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator, SymmetricalLogLocator
+
+from fastcliff.analysis.figures.style import GREY
+from fastcliff.analysis.figures.words import number
+from fastcliff.stats.moments import Floats
+
+
+class Range(NamedTuple):
+    low: float
+    high: float
+    log: bool = False
+    """Whether the scale is logarithmic in the magnitude. Both ends then have one sign."""
+
+    def apply(self, axes: Axes, name: str = "y") -> None:
+        axis = getattr(axes, f"{name}axis")
+        if self.log:
+            near, far = sorted(map(abs, self[:2]))
+            axes.set(**{f"{name}scale": SymmetricalLogScale(axis, linthresh=near / 10)})
+            subs = (1, 2, 5) if far < 1000 * near else (1,)
+            axis.set_major_locator(SymmetricalLogLocator(base=10, linthresh=near / 10, subs=subs))
+            axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
+            axis.set_minor_locator(NullLocator())
+        else:
+            axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 2.5, 5, 10]))
+            axes.ticklabel_format(axis=name, useOffset=False)  # type: ignore[arg-type]
+        axes.set(**{f"{name}lim": self[:2]})
+
+    def label(self, text: str) -> str:
+        return text + " (log scale)" * self.log
+
+
+def fit(
+    lines: Sequence[Floats],
+    extent: Sequence[Floats] = (),
+    reference: float | None = None,
+    asked: tuple[float, float] | None = None,
+) -> Range:
+    """A range for the bulk of every line, and for `extent` too as far as that costs little.
+
+    Outliers fall off the scale. If whole lines lie orders of magnitude apart, it is logarithmic.
+    """
+    lines = [line for line in map(_known, lines) if line.size]
+    if asked or not lines:
+        return Range(*(asked or (0, 1)))
+    anchors = np.array([*map(np.median, lines), *([] if reference is None else [reference])])
+    points = np.concatenate([*lines, anchors])
+    if _far_apart(anchors[: len(lines)], points):
+        near, far = np.abs(points).min() / 1.25, np.abs(points).max() * 1.6
+        return Range(near, far, log=True) if points[0] > 0 else Range(-far, -near, log=True)
+    low, high = _bulk(points, anchors)
+    everything = np.concatenate([points, *map(_known, extent)])
+    span = high - low or np.ptp(everything) or abs(high) / 2 or 1.0
+    low, high = _widen(low, everything.min(), span), _widen(high, everything.max(), span)
+    margin = 0.05 * (high - low or 10 * span)
+    return Range(low - margin, high + margin)
+
+
+def _known(values: Floats) -> Floats:
+    return values[np.isfinite(values)]
+
+
+def _far_apart(medians: Floats, points: Floats) -> bool:
+    one_sign = (points > 0).all() or (points < 0).all()
+    return bool(one_sign and np.abs(medians).max() > 8 * np.abs(medians).min())
+
+
+def _bulk(points: Floats, anchors: Floats) -> tuple[float, float]:
+    """The extremes of the anchors and of the points inside Tukey's outer fences."""
+    first, third = np.percentile(points, [25, 75], method="nearest")
+    reach = 3 * max(third - first, np.ptp(anchors)) or np.inf
+    inside = np.append(points[(points >= first - reach) & (points <= third + reach)], anchors)
+    return inside.min(), inside.max()
+
+
+def _widen(end: float, furthest: float, span: float) -> float:
+    """Reach `furthest` if it is near; otherwise leave room to see lines head for it."""
+    return furthest if abs(furthest - end) <= span else end + np.sign(furthest - end) * span / 4
+
+
+def reference_line(axes: Axes, value: float | None, vertical: bool = False) -> dict[str, Line2D]:
+    """Draw the exact optimum, and return its entry for the legend."""
+    if value is None:
+        return {}
+    draw = axes.axvline if vertical else axes.axhline
+    line = draw(value, color=GREY, linewidth=0.8, linestyle=(0, (5, 3)), zorder=1.5)
+    return {f"Optimum ({number(value)})": line}

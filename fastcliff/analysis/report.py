@@ -1,0 +1,65 @@
+"""What an analysis finds, in a form that both the command line and pandas take."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcliff.analysis.metrics import Metric, why_absent
+from fastcliff.store.source import Source
+
+FEW_SEEDS = 30
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    columns: dict[str, Any]
+    """Lists or arrays, all of one length."""
+    brief: list[str]
+    """The columns worth a place in a terminal."""
+    notes: list[str] = field(default_factory=list)
+    """What a reader must know before believing the rows."""
+    conclusions: list[str] = field(default_factory=list)
+    """Sentences that say what the columns outside `brief` hold."""
+
+    def __len__(self) -> int:
+        return len(self.columns[self.brief[0]])
+
+    def take(self, rows: NDArray[np.int64]) -> "Report":
+        return replace(self, columns={k: np.asarray(v)[rows] for k, v in self.columns.items()})
+
+    def rows(self, brief: bool = False) -> list[dict[str, Any]]:
+        """Rows of plain Python values."""
+        names = self.brief if brief else list(self.columns)
+        cells = (self.columns[name] for name in names)
+        plain = (cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells)
+        return [dict(zip(names, row, strict=True)) for row in zip(*plain, strict=True)]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def unfinished(source: Source) -> list[str]:
+    if not source.missing:
+        return []
+    total = source.manifest.grid.size
+    return [f"The sweep is unfinished: {source.missing:,} of its {total:,} runs are not here yet."]
+
+
+def few_seeds(n: NDArray[np.int64]) -> list[str]:
+    """A warning for intervals over `n` values."""
+    if n.max(initial=0) == 1:
+        return ["One seed gives no interval; 100 or more give one that can be trusted."]
+    if ((n > 0) & (n < FEW_SEEDS)).any():
+        return [f"With fewer than {FEW_SEEDS} seeds the intervals run narrow; use 100 or more."]
+    return []
+
+
+def left_out(metric: Metric, failed: int, runs: int, effect: str) -> list[str]:
+    """Says how many runs have no value, and what became of them."""
+    if not failed:
+        return []
+    return [f"No {metric.name} in {failed:,} of {runs:,} runs ({why_absent(metric)}): {effect}."]
