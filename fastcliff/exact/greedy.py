@@ -117,7 +117,7 @@ class GreedyEvaluator:
         if np.isnan(returns).all() or not np.isfinite(self.optimum):
             return np.full(len(returns), np.nan)
         regret = self.optimum - returns
-        regret[regret < 1e-12 * abs(self.optimum)] = 0  # An optimal policy's is 0, not rounding.
+        regret[abs(regret) < 1e-11 * abs(self.optimum)] = 0  # Rounding is no regret.
         return regret
 
 

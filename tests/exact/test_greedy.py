@@ -1,0 +1,145 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import sparse
+
+from fastcliff import MDP
+from fastcliff.envs.resolve import resolve
+from fastcliff.exact import chains, greedy, lanes
+from fastcliff.exact.greedy import GreedyEvaluator
+from fastcliff.exact.solve import solve
+from tests.exact import oracles
+
+
+def _check(mdp, policies):
+    found, tables = GreedyEvaluator(mdp).evaluate(policies, 1), oracles.dense(mdp)
+    returns, finish, loops = zip(*(oracles.evaluate(mdp, p, tables) for p in policies), strict=True)
+    assert found.returns == approx(returns, nan_ok=True, rel=1e-9, abs=1e-11)
+    assert found.finish == approx(finish, rel=1e-9, abs=1e-11)
+    assert found.loops.tolist() == list(loops)
+    return found
+
+
+@pytest.mark.parametrize("limit", [None, 1, 2, 5, 37])
+@pytest.mark.parametrize("branches", [1, 3])
+def test_random_policies_on_random_mdps(limit, branches):
+    for seed in range(25):
+        mdp = oracles.random_mdp(seed, 9, 3, branches, time_limit=limit)
+        found = _check(mdp, oracles.random_policies(mdp, 19))
+        if limit:
+            best = mdp.start @ oracles.value_iteration(mdp, 1, limit)
+        elif not np.isfinite(best := solve(mdp, 1).optimal_value):
+            best = np.nan
+        assert found.regret == approx(best - found.returns, nan_ok=True, abs=1e-9)
+
+
+@pytest.mark.parametrize("rewards", [(-1, 0), (-1, -3), (0, 0, 0, 1)])
+def test_the_optimum_with_rewards_of_one_sign(rewards):
+    for seed in range(30):
+        mdp = oracles.random_mdp(seed, 9, 2, 1, rewards)
+        assert GreedyEvaluator(mdp).optimum == approx(solve(mdp, 1).optimal_value)
+
+
+@pytest.mark.parametrize("limit", [1, 37])
+def test_one_policy_at_a_time_agrees_too(monkeypatch, limit):
+    monkeypatch.setattr(lanes, "links_of", lambda _: None)
+    for seed in range(25):
+        mdp = oracles.random_mdp(seed, 9, 3, 3, time_limit=limit)
+        _check(mdp, oracles.random_policies(mdp, 10))
+
+
+@pytest.mark.parametrize("limit", [None, 1, 37])
+def test_the_methods_for_hard_policies_agree_too(limit):
+    for seed in range(15):
+        mdp = oracles.random_mdp(seed, 9, 3, 3, time_limit=limit)
+        for policy in oracles.random_policies(mdp, 4):
+            found = chains.evaluate_hard(GreedyEvaluator(mdp)._problem, policy)
+            assert found == approx(oracles.evaluate(mdp, policy)[:2], nan_ok=True)
+
+
+ENVS = [
+    ("cliff", {}),
+    ("cliff", {"slip": 0.3}),
+    ("cliff", {"slip": 0.3, "time_limit": 10_001}),
+    ("frozen-lake", {"size": 8}),
+    ("max-bias", {}),
+    ("Taxi-v4", {}),
+]
+
+
+def _near_optimal(mdp, count):
+    wild = (
+        np.random.default_rng(1).random((count, mdp.n_states)) < np.linspace(0, 0.2, count)[:, None]
+    )
+    return np.where(wild, oracles.random_policies(mdp, count), solve(mdp, 0.99).policy)
+
+
+@pytest.mark.parametrize(("env", "options"), ENVS)
+def test_built_in_environments(env, options):
+    mdp = resolve(env, options)
+    assert not (_check(mdp, _near_optimal(mdp, 6)).regret < 0).any()
+
+
+@pytest.mark.parametrize(("env", "options"), ENVS)
+def test_a_run_is_the_same_in_any_batch_and_on_any_threads(monkeypatch, env, options):
+    mdp = resolve(env, options)
+    evaluator, policies = GreedyEvaluator(mdp), _near_optimal(mdp, 37)
+    alone = [np.ravel(evaluator.evaluate(policy[None], 1)) for policy in policies]
+    monkeypatch.setattr(greedy, "_WORK_FOR_THREADS", 0)
+    together = pickle.loads(pickle.dumps(evaluator)).evaluate(policies[::-1], 2)
+    np.testing.assert_array_equal(np.transpose(together)[::-1], alone)
+
+
+def test_an_optimal_policy_has_no_regret_at_all():
+    for mdp in resolve("Taxi-v4"), resolve("cliff", {"slip": True}):
+        assert GreedyEvaluator(mdp).evaluate(solve(mdp, 1).policy[None]).regret == [0]
+
+
+def test_reachable_cells():
+    counts = [GreedyEvaluator(resolve(n)).reachable_cells for n in ("cliff", "max-bias", "Taxi-v4")]
+    assert counts == [37 * 4, 2 + 10, 400 * 6]
+
+
+def _only_policy(mdp):
+    return [x[0] for x in GreedyEvaluator(mdp).evaluate(np.zeros((1, mdp.n_states), np.int32))]
+
+
+def test_a_near_singular_chain():
+    mdp = MDP([[[0, 1, 0]], [[1, 0, 1e-30]], [[0, 0, 1]]], [[-1], [-1], [0]])
+    assert _only_policy(mdp) == approx([-2e30, 1, False, 0], rel=1e-12)
+
+
+def test_huge_time_limits(monkeypatch):
+    monkeypatch.setattr(greedy.induction, "__defaults__", (10**5,))
+    cycle = MDP([[[0, 1]], [[1, 0]]], [[3], [-1]], time_limit=10**15 - 1)
+    assert _only_policy(cycle)[:3] == [10**15 + 1, 0, True]
+    leaky = MDP([[[1 - 1e-12, 1e-12]], [[0, 1]]], [[1], [0]], time_limit=10**12)
+    share = 1 - np.exp(-1)
+    assert _only_policy(leaky)[:3] == approx([1e12 * share, share, False], rel=1e-9)
+
+
+@pytest.mark.parametrize("forward", [1.0, 0.5])
+def test_a_corridor_of_a_million_states(forward):
+    states = 10**6
+    moves = sparse.diags_array([1 - forward, forward], offsets=[0, 1], shape=(states, states))
+    mdp = MDP(moves, -1, terminal=[states - 1])
+    assert _only_policy(mdp) == approx([-(states - 1) / forward, 1, False, 0])
+
+
+def test_actions_that_do_not_exist_are_refused():
+    with pytest.raises(ValueError, match="does not exist"):
+        GreedyEvaluator(resolve("cliff")).evaluate(np.full((1, 48), -1))
+
+
+def test_the_default_environment_needs_no_heavy_import():
+    code = (
+        "import sys, numpy; from fastcliff.envs.resolve import resolve;"
+        "from fastcliff.exact.greedy import GreedyEvaluator;"
+        "e = GreedyEvaluator(resolve('cliff')); e.evaluate(numpy.zeros((1, 48), int));"
+        "print(e.optimum, {'scipy.sparse', 'gymnasium', 'pandas'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "-13.0 set()\n"
