@@ -29,6 +29,11 @@ def inline(function: Function) -> Function:
     return register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function)
 
 
+def outline(function: Function) -> Function:
+    """Like `inline`, for a part that is too large or too rarely run to copy into its callers."""
+    return register_jitable(error_model="numpy", _nrt=False)(function)
+
+
 def jitable(function: Function) -> Function:
     """Mark a plain function as callable from kernels, for code that allocates or is rarely run."""
     return register_jitable(error_model="numpy")(function)

@@ -1,0 +1,248 @@
+"""NumPy's default generator, compiled: SeedSequence, PCG64 (O'Neill, 2014) and the draws we use.
+
+Constants are typed: Numba turns a scalar uint64 that meets a plain literal into a signed number.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, overload, overload_method
+from numba.np.random import _constants as ziggurat
+
+from fastcliff.jit.cache import inline, outline
+from fastcliff.jit.struct import Int, View, Word, lanes_at, on_stack
+from fastcliff.jit.vector import I64, bits, rotate_right, signed, unsigned, where
+
+ZERO, ONE, LOW, HAS_SPARE, _OWING = map(np.uint64, (0, 1, 2**32 - 1, 2**32, 2**63))
+_MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645
+_M0, _M1, _M2, _M3 = (np.uint64(_MULTIPLIER >> shift & 2**32 - 1) for shift in range(0, 128, 32))
+
+
+class Generator:
+    """PCG64, kept one output ahead so that a draw never waits for the multiplications."""
+
+    high: Word
+    low: Word
+    increment_high: Word
+    increment_low: Word
+    upcoming: Word
+    spare: Word
+    """The unused half of the last output, marked with `HAS_SPARE`, or zero."""
+    scratch: Int
+
+
+GENERATOR = View(Generator)
+
+
+@intrinsic
+def _step_alone(typing: Any, high: Any, low: Any, add_high: Any, add_low: Any) -> Any:
+    """The step as one 128-bit product, which scalar hardware does best."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = ir.IntType(128)
+        parts = [builder.zext(arg, wide) for arg in args]
+        state, add = (builder.or_(builder.shl(parts[i], wide(64)), parts[i + 1]) for i in (0, 2))
+        state = builder.add(builder.mul(state, wide(_MULTIPLIER)), add)
+        halves = [builder.trunc(half, I64) for half in (builder.lshr(state, wide(64)), state)]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(types.uint64, 2)(high, low, add_high, add_low), codegen
+
+
+def _step(high: Any, low: Any, add_high: Any, add_low: Any) -> tuple[Any, Any]:
+    """The step in 32-bit pieces, as vectors need. No partial sum can overflow, so none carries."""
+    bottom, top = low & LOW, low >> 32
+    first = bottom * _M0 + (add_low & LOW)
+    second = top * _M0 + (add_low >> 32) + (first >> 32)
+    third = bottom * _M1 + (second & LOW)
+    carried = top * _M1 + (second >> 32) + (third >> 32)
+    wrapped = low * (_M3 << 32 | _M2) + high * (_M1 << 32 | _M0)
+    return carried + wrapped + add_high, third << 32 | first & LOW
+
+
+@overload(_step, jit_options={"forceinline": True}, strict=False)
+def _step_for(high: Any, low: Any, add_high: Any, add_low: Any) -> Any:
+    return (lambda high, low, a, b: _step_alone(high, low, a, b)) if high == types.uint64 else _step
+
+
+@inline
+def raw(rng: Generator) -> Any:
+    """The next 64 bits."""
+    drawn = rng.upcoming
+    high, low = _step(rng.high, rng.low, rng.increment_high, rng.increment_low)
+    rng.high, rng.low, rng.upcoming = high, low, rotate_right(high ^ low, high >> 58)
+    return drawn
+
+
+@inline
+def ticket(rng: Generator) -> Any:
+    """`random()` times 2**53: an integer, to compare with a `threshold`."""
+    return signed(raw(rng) >> 11)
+
+
+@inline
+def threshold(probability: Any) -> Any:
+    """The integer that a `ticket` is below exactly when `random()` is below `probability`."""
+    return np.int64(np.ceil(probability * 2.0**53))
+
+
+@inline
+def random(rng: Generator) -> Any:
+    """Uniform in [0, 1)."""
+    return ticket(rng) * 2.0**-53
+
+
+def integers(rng: Generator, count: Any) -> Any:
+    """Uniform in [0, count) for a count below 2**32 (Lemire, 2019). One choice draws nothing."""
+    if count <= 1:
+        return 0
+    while True:
+        if rng.spare:
+            word, rng.spare = rng.spare, ZERO
+        else:
+            word = raw(rng)
+            rng.spare = word >> 32 | HAS_SPARE
+        product = (word & LOW) * unsigned(count)
+        rest = signed(product & LOW)
+        if rest >= count or rest >= 2**32 % count:
+            return signed(product >> 32)
+
+
+@overload(integers, jit_options={"forceinline": True, "error_model": "numpy"}, strict=False)
+def _integers_for(rng: Any, count: Any) -> Any:
+    width = rng.width
+
+    def in_lanes(rng: Generator, count: Any) -> Any:
+        """Few lanes use up an output, so those are only marked; see `owing`."""
+        several, spare, upcoming = count > 1, rng.spare, rng.upcoming
+        empty = spare == ZERO
+        product = (where(empty, upcoming, spare) & LOW) * (unsigned(count) & LOW)
+        if bits(several & (signed(product & LOW) < count)):  # It may be rejected: 1 in 2**30.
+            rng.scratch = count
+            _one_by_one(rng, width)
+            return rng.scratch
+        left = where(empty, upcoming >> 32 | (HAS_SPARE | _OWING), ZERO)
+        rng.spare = where(several, left, spare)
+        return signed(product >> 32)
+
+    return integers if width == 1 else in_lanes
+
+
+@outline
+def _one_by_one(rng: Generator, width: int) -> None:
+    for lane in range(width):
+        one = lanes_at(rng, lane, 1)
+        one.scratch = integers(one, one.scratch)
+
+
+@inline
+def owing(rng: Generator) -> int:
+    """A bit for each lane that `integers` has left to `settle` before its next draw."""
+    return bits(signed(rng.spare) < 0)
+
+
+@inline
+def settle(rng: Generator) -> None:
+    raw(rng)
+    rng.spare ^= _OWING
+
+
+@outline
+def normal(rng: Generator) -> float:
+    """Standard normal, by NumPy's ziggurat (Marsaglia and Tsang, 2000)."""
+    while True:
+        word = signed(raw(rng))
+        layer, size = word & 0xFF, word >> 9 & 2**52 - 1
+        sign = -1.0 if word & 0x100 else 1.0
+        x = size * _WIDTHS[layer]
+        if size < _INSIDE[layer]:
+            return sign * x
+        while layer == 0:
+            x = -_INVERSE_TAIL * math.log1p(-random(rng))
+            if -2 * math.log1p(-random(rng)) > x * x:
+                return -(_TAIL + x) if size & 0x100 else _TAIL + x
+        height = (_HEIGHTS[layer - 1] - _HEIGHTS[layer]) * random(rng) + _HEIGHTS[layer]
+        if height < math.exp(-0.5 * x * x):
+            return sign * x
+
+
+_INSIDE, _WIDTHS = ziggurat.ki_double.astype(np.int64), ziggurat.wi_double
+_HEIGHTS, _TAIL, _INVERSE_TAIL = (
+    ziggurat.fi_double,
+    ziggurat.ziggurat_nor_r,
+    ziggurat.ziggurat_nor_inv_r,
+)
+_HASH_IN, _HASH_OUT = (
+    tuple(np.uint64(first * factor**power % 2**32) for power in range(count))
+    for first, factor, count in ((0x43B0D7E5, 0x931E8875, 21), (0x8B51F9DD, 0x58F38DED, 9))
+)
+_MIX_LEFT, _MIX_RIGHT = np.uint64(0xCA01F9DD), np.uint64(0x4973F715)
+
+
+@inline
+def _hash(word: Any, constants: Any, place: int) -> Any:
+    word = (word ^ constants[place]) * constants[place + 1] & LOW
+    return word ^ word >> 16
+
+
+@inline
+def _mix(word: Any, other: Any, place: int) -> Any:
+    word = (_MIX_LEFT * word - _MIX_RIGHT * _hash(other, _HASH_IN, place)) & LOW
+    return word ^ word >> 16
+
+
+@inline
+def _pair(low: Any, high: Any, place: int) -> Any:
+    return _hash(low, _HASH_OUT, place) | _hash(high, _HASH_OUT, place + 1) << 32
+
+
+@outline
+def reseed(rng: Generator, seed: Any, child: int) -> None:
+    """Start `rng` as `default_rng(seed)` if `child` is -1, else as that generator's child."""
+    a, b = _hash(unsigned(seed) & LOW, _HASH_IN, 0), _hash(unsigned(seed) >> 32, _HASH_IN, 1)
+    c, d = _hash(ZERO, _HASH_IN, 2), _hash(ZERO, _HASH_IN, 3)
+    b, c, d = _mix(b, a, 4), _mix(c, a, 5), _mix(d, a, 6)
+    a, c, d = _mix(a, b, 7), _mix(c, b, 8), _mix(d, b, 9)
+    a, b, d = _mix(a, c, 10), _mix(b, c, 11), _mix(d, c, 12)
+    a, b, c = _mix(a, d, 13), _mix(b, d, 14), _mix(c, d, 15)
+    if child >= 0:
+        key = unsigned(child)
+        a, b, c, d = _mix(a, key, 16), _mix(b, key, 17), _mix(c, key, 18), _mix(d, key, 19)
+    stream_high, stream_low = _pair(a, b, 4), _pair(c, d, 6)
+    rng.increment_high, rng.increment_low = (
+        stream_high << 1 | stream_low >> 63,
+        stream_low << 1 | ONE,
+    )
+    rng.low = _pair(c, d, 2) + rng.increment_low
+    rng.high = _pair(a, b, 0) + rng.increment_high + where(rng.low < rng.increment_low, ONE, ZERO)
+    rng.spare = ZERO
+    raw(rng)
+    raw(rng)
+
+
+def new_generator(seed: int, child: int) -> Any:
+    """A generator as `reseed` starts it: NumPy's own in Python, and on the stack in a kernel."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[child] * (child >= 0)))
+
+
+@overload(new_generator, inline="always", strict=False)
+def _new_generator(seed: Any, child: Any) -> Any:
+    def create(seed: Any, child: Any) -> Any:
+        rng = on_stack(GENERATOR)
+        reseed(rng, np.int64(seed), np.int64(child))
+        return rng
+
+    return create
+
+
+@overload_method(View, "random", jit_options={"forceinline": True}, strict=False)
+def _random_method(rng: Any) -> Any:
+    return lambda rng: random(rng)
+
+
+@overload_method(View, "integers", jit_options={"forceinline": True}, strict=False)
+def _integers_method(rng: Any, count: Any) -> Any:
+    return lambda rng, count: integers(rng, np.int64(count))

@@ -1,0 +1,36 @@
+"""Double Q-learning (van Hasselt, 2010). The run's own table holds the mean of the two."""
+
+from fastcliff.jit.cache import inline
+from fastcliff.jit.generator import random, reseed
+from fastcliff.jit.vector import where
+from fastcliff.kernels.one_step import backed_up
+from fastcliff.kernels.policy import act
+from fastcliff.kernels.rows import first_best
+from fastcliff.kernels.state import How, Job, Learner, Run
+from fastcliff.kernels.world import move, row_of
+
+
+@inline
+def prepare_tables(run: Run, job: Job, how: How) -> None:
+    reseed(run.extra, run.settings.seed, 1)
+    for place in range(2 * job.world.cells):
+        run.reals[place] = run.settings.initial_value
+
+
+@inline
+def double_q(run: Run, job: Job, how: How) -> None:
+    """A coin picks the table to update. It names the best next action, and the other values it."""
+    act(run, job, how)
+    move(run, job, how)
+    tables, cell = run.reals, run.cell
+    own = where(random(run.extra) < 0.5, 0, job.world.cells)
+    other = job.world.cells - own
+    best = first_best(row_of(tables, own, run.row, job, how))
+    value = tables[own + cell]
+    target = backed_up(run, tables[other + run.row + best])
+    value += how.step_size(run, job, cell) * (target - value)
+    tables[own + cell] = value
+    job.q[run.table + cell] = (value + tables[other + cell]) / 2
+
+
+DOUBLE_Q = Learner(double_q, False, prepare_tables, memory=lambda cells, *_: (2 * cells, 0))

@@ -1,0 +1,145 @@
+"""Hands a kernel its memory, and runs it on the CPU's threads."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcliff.jit import struct
+from fastcliff.jit.threads import Monitor, spread, usable
+from fastcliff.kernels import driver
+from fastcliff.kernels.flatten import Flat
+from fastcliff.kernels.state import RECENT, How, Job, Tally
+from fastcliff.spec.schedules import Schedule
+
+UNLIMITED = 2**62
+LANE_MEMORY = 2**28
+"""Bytes that one thread's lanes may take together. Larger tables get fewer lanes."""
+
+
+class Plan(NamedTuple):
+    """The fields of `Job` that a whole sweep shares."""
+
+    episodes: int
+    steps: int
+    max_steps: int
+    bin: int
+    bins: int
+    keeps_tables: bool
+
+
+class Trained(NamedTuple):
+    """The fields of `Job` that hold results, each with a row per run."""
+
+    tallies: NDArray[Any]
+    policies: NDArray[np.int32]
+    returns: NDArray[np.float64]
+    lengths: NDArray[np.int64]
+    kept_q: NDArray[np.float64]
+    kept_visits: NDArray[np.int64]
+
+    @classmethod
+    def empty(cls, runs: int, flat: Flat, plan: Plan) -> "Trained":
+        cells = flat.fields["cells"] * plan.keeps_tables
+        return cls(
+            np.zeros(runs, struct.dtype(Tally)),
+            np.empty((runs, flat.fields["states"]), np.int32),
+            *(np.empty((runs, plan.bins), kind) for kind in (np.float64, np.int64)),
+            *(np.empty((runs, cells), kind) for kind in (np.float64, np.int64)),
+        )
+
+    def part(self, runs: slice) -> "Trained":
+        return Trained(*(field[runs] for field in self))
+
+
+@dataclass(frozen=True)
+class Launcher:
+    """A kernel and all that it needs, bar the runs themselves."""
+
+    how: How
+    built_in: bool
+    flat: Flat
+    plan: Plan
+    epsilon_schedule: Schedule
+    alpha_schedule: Schedule
+    reals_size: int
+    ints_size: int
+
+    @property
+    def table_size(self) -> int:
+        """An odd number of cache lines, so that one row of every lane does not share a cache set."""
+        return 8 * ((self.flat.fields["cells"] + 3 + 7) // 8 | 1)
+
+    @property
+    def slot(self) -> dict[str, tuple[int, type]]:
+        """The items, and their type, that each of `Job`'s working arrays has per lane."""
+        return {
+            "q": (self.table_size, np.float64),
+            "visits": (self.table_size, np.int64),
+            "reals": (2 * RECENT + self.flat.widest + self.reals_size, np.float64),
+            "ints": (self.ints_size, np.int64),
+        }
+
+    @property
+    def lanes(self) -> int:
+        """The most runs that one thread works on at once."""
+        lanes = min(driver.LANES, LANE_MEMORY // self._slot_bytes)
+        return lanes if self.how.width > 1 and lanes >= driver.FEWEST else 1
+
+    @property
+    def scratch(self) -> int:
+        """Bytes that one thread works in."""
+        return driver.slots(self.lanes, self.how.width) * self._slot_bytes
+
+    @property
+    def _slot_bytes(self) -> int:
+        return 8 * sum(size for size, _ in self.slot.values())
+
+    def job(self, address: Callable[[Any], int], **fields: Any) -> NDArray[Any]:
+        """A `Job` record with these further fields. It is valid for as long as its arrays live."""
+        record = np.zeros(1, struct.dtype(Job))
+        shared = {
+            "world": self.flat.fields,
+            "epsilon_schedule": self.epsilon_schedule._asdict(),
+            "alpha_schedule": self.alpha_schedule._asdict(),
+            "table_size": self.table_size,
+            "reals_size": self.reals_size,
+            "ints_size": self.ints_size,
+            "widest": self.flat.widest,
+        }
+        _fill(record, shared | self.plan._asdict() | fields, address)
+        return record
+
+    def __call__(
+        self, settings: NDArray[Any], out: Trained, threads: int, monitor: Monitor
+    ) -> None:
+        """Train one run for each record of `settings`, into `out`."""
+        kernel = driver.kernel(self.how, self.built_in)
+        threads = usable(min(threads, len(settings)))
+        lanes = min(self.lanes, -(-len(settings) // threads))
+        slots = threads * driver.slots(lanes, self.how.width)
+        arrays = {name: _aligned(slots * size, kind) for name, (size, kind) in self.slot.items()}
+        arrays |= out._asdict() | {"settings": settings, "monitor": monitor.cells}
+        arrays["next_run"] = np.array([threads * lanes])
+        job = self.job(_address, runs=len(settings), threads=threads, lanes=lanes, **arrays)
+        spread(kernel, threads, _address(job))
+
+
+def _fill(record: Any, fields: Mapping[str, Any], address: Callable[[Any], int]) -> None:
+    for name, value in fields.items():
+        if isinstance(value, Mapping):
+            _fill(record[name], value, address)
+        else:
+            record[name] = address(value) if hasattr(value, "shape") else value
+
+
+def _address(array: NDArray[Any]) -> int:
+    return array.ctypes.data
+
+
+def _aligned(count: int, kind: type) -> NDArray[Any]:
+    """Zeros that begin on a cache line, so that no row of four straddles two."""
+    block: NDArray[Any] = np.zeros(count + 8, kind)
+    return block[-_address(block) % 64 // 8 :]

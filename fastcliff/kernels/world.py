@@ -1,0 +1,111 @@
+"""The environment's side of a step.
+
+Outcomes are drawn as Gymnasium draws them: the first whose cumulative probability exceeds a uniform.
+"""
+
+from typing import Any
+
+from numba.extending import overload
+
+from fastcliff.jit.cache import inline
+from fastcliff.jit.generator import normal, ticket
+from fastcliff.jit.vector import increment, signed, where
+from fastcliff.kernels.rows import Row, row_at
+from fastcliff.kernels.state import How, Job, Run
+
+ROW_BITS = 2**63 - 1
+
+
+def row_of(table: Any, base: Any, row: Any, job: Job, how: How) -> Row:
+    """The values of the state at `row`, in the run's table that begins at `table[base]`."""
+    return row_at(table, base + row, job.world.choices[row])
+
+
+@overload(row_of, jit_options={"forceinline": True, "_nrt": False}, strict=False)
+def _row_of(table: Any, base: Any, row: Any, job: Any, how: Any) -> Any:
+    def of_fixed_length(table: Any, base: Any, row: Any, job: Job, how: How) -> Row:
+        return row_at(table, base + row, how.actions)
+
+    return of_fixed_length if how.constants.actions else row_of
+
+
+@inline
+def look(run: Run, job: Job, how: How) -> Row:
+    """The action values of the run's current state."""
+    return row_of(job.q, run.table, run.row, job, how)
+
+
+@inline
+def move(run: Run, job: Job, how: How) -> None:
+    """Take the action in `run.cell`."""
+    increment(job.visits, run.table + run.cell)
+    outcome = how.outcome(run, job, how)
+    pair = row_at(job.world.outcomes, outcome << 1, 2)
+    arrival, reward = signed(pair[0]), how.noise(run, job, outcome, pair[1])
+    run.arrival, run.row, run.reward = arrival, arrival & ROW_BITS, reward
+    run.total += reward
+    run.length += 1
+
+
+@inline
+def terminated(run: Run) -> Any:
+    return run.arrival < 0
+
+
+@inline
+def over(run: Run) -> Any:
+    """Whether the episode has ended, for any reason."""
+    return (run.arrival | (run.limit - run.length - 1)) < 0
+
+
+@inline
+def draw_start(run: Run, job: Job, how: How) -> int:
+    if not how.draws:
+        return job.world.start_rows[0]
+    start = _search(job.world.start_thresholds, 0, job.world.starts, ticket(run.env))
+    return job.world.start_rows[start]
+
+
+@inline
+def only_outcome(run: Run, job: Job, how: How) -> Any:
+    if how.draws:  # The start is random, and Gymnasium draws at every step regardless.
+        ticket(run.env)
+    return run.cell
+
+
+@inline
+def counted_outcome(run: Run, job: Job, how: How) -> Any:
+    """Among a few outcomes, padded to the same number in every cell."""
+    drawn, outcome = ticket(run.env), run.cell * how.branches
+    thresholds = row_at(job.world.thresholds, outcome, how.branches)
+    for branch in range(how.branches - 1):
+        outcome += where(drawn < thresholds[branch], 0, 1)
+    return outcome
+
+
+@inline
+def searched_outcome(run: Run, job: Job, how: How) -> int:
+    """Among any number of outcomes, for one run."""
+    first = job.world.offsets[run.cell]
+    count = job.world.offsets[run.cell + 1] - first
+    return _search(job.world.thresholds, first, count, ticket(run.env))
+
+
+@inline
+def _search(thresholds: Any, first: int, count: int, drawn: int) -> int:
+    while count > 1:
+        half = count >> 1
+        first += where(drawn < thresholds[first + half - 1], 0, half)
+        count -= half
+    return first
+
+
+@inline
+def noiseless(run: Run, job: Job, outcome: Any, reward: Any) -> Any:
+    return reward
+
+
+@inline
+def noisy(run: Run, job: Job, outcome: int, reward: float) -> float:
+    spread = job.world.noise[outcome]
+    return reward + spread * normal(run.env) if spread > 0 else reward

@@ -1,0 +1,175 @@
+"""A sweep as a job for `execution`: it trains runs and turns them into columns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fastcliff.envs.mdp import MDP
+from fastcliff.envs.options import ENV
+from fastcliff.envs.resolve import resolve
+from fastcliff.errors import InputError
+from fastcliff.exact.greedy import GreedyEvaluator
+from fastcliff.execution.job import Cost
+from fastcliff.jit import struct
+from fastcliff.jit.threads import Monitor
+from fastcliff.kernels.flatten import Flat, flatten, shortest_episode
+from fastcliff.kernels.launch import UNLIMITED, Launcher, Plan, Trained
+from fastcliff.kernels.recipe import learner_of, recipe, vector_width
+from fastcliff.kernels.state import Settings
+from fastcliff.spec import methods, plugins
+from fastcliff.spec.grid import Block, Grid, Rows
+from fastcliff.spec.methods import Method
+from fastcliff.spec.schedules import Schedule
+from fastcliff.spec.sweep import grid_of, with_defaults
+from fastcliff.training import columns
+
+SEMANTICS = 1
+"""Raised by any change that gives a run other numbers, so that old and new runs never mix."""
+STEP_CAP = 100_000
+"""Steps per episode where neither the user nor the environment sets a limit."""
+
+
+@dataclass(frozen=True)
+class SweepJob:
+    mdp: MDP
+    methods: dict[str, Method]
+    grid: Grid
+    episodes: int | None
+    steps: int | None
+    max_steps: int
+    bin: int
+    keep: tuple[str, ...]
+    device: str
+    kind = "sweep"
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "SweepJob":
+        """The job for parsed options. All bad input is refused here, before any work."""
+        chosen = with_defaults(given)
+        by_name = _methods(chosen["methods"])
+        mdp = resolve(given.get("env", ENV.default), given.get("env_option", {}))
+        chosen["max_steps"] = chosen["max_steps"] or mdp.time_limit or STEP_CAP
+        fields = ("episodes", "steps", "max_steps", "bin", "keep", "device")
+        job = cls(mdp, by_name, grid_of(given, by_name, mdp.gamma), *map(chosen.get, fields))
+        job._launchers  # noqa: B018 - Building them checks users' rules and the device.
+        return job
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker works out the cached parts again, for its own CPU."""
+        return SweepJob, tuple(getattr(self, name) for name in self.__dataclass_fields__)
+
+    @property
+    def subject(self) -> tuple[str, str]:
+        return "env", self.mdp.name
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        budget = {"episodes": self.episodes, "steps": self.steps, "max_steps": self.max_steps}
+        return {"env": self.mdp.digest, **budget, "bin": self.bin, "semantics": SEMANTICS}
+
+    @cached_property
+    def code(self) -> dict[str, str]:
+        own = (method for method in self.methods.values() if not isinstance(method.source, str))
+        return {method.name: plugins.digest(method.source) for method in own}
+
+    @property
+    def budget(self) -> int:
+        return self.steps or self.episodes or 0
+
+    @cached_property
+    def cost(self) -> Cost:
+        cells = self.mdp.n_states * self.mdp.n_actions
+        kept = 16 * (self._plan.bins + cells * self._plan.keeps_tables)
+        steps = self.steps or self.budget * min(self.max_steps, 10 + self.mdp.n_states // 2)
+        return Cost(
+            memory=400 + 4 * self.mdp.n_states + kept,
+            disk=60 + kept // 2,
+            scratch=max(launcher.scratch for launcher in self._launchers),
+            seconds=1e-8 * steps + 2e-9 * cells,
+            together=max(launcher.lanes for launcher in self._launchers),
+        )
+
+    def attachments(self) -> dict[str, bytes]:
+        return {"environment.npz": self.mdp.to_bytes()}
+
+    def compute(self, rows: Rows, threads: int, monitor: Monitor) -> dict[str, dict[str, pa.Array]]:
+        trained = self.train(rows, threads, monitor)
+        if monitor.stopped:
+            return {}
+        tables = {"runs": columns.runs(trained, self.mdp, self._evaluator, threads)}
+        if "curves" in self.keep:
+            tables["curves"] = columns.curves(trained, self.bin)
+        if "tables" in self.keep:
+            tables["tables"] = columns.tables(trained, self.mdp)
+        return tables
+
+    def train(self, rows: Rows, threads: int, monitor: Monitor) -> Trained:
+        """The kernels' part of `compute`."""
+        settings = np.empty(len(rows.seeds), struct.dtype(Settings))
+        for column in Settings.__annotations__:
+            settings[column] = rows.seeds if column == "seed" else self.grid.numbers(rows, column)
+        trained = Trained.empty(len(settings), self._flat, self._plan)
+        edges = [0, *np.flatnonzero(np.diff(rows.blocks)) + 1, len(settings)]
+        for first, last in pairwise(edges):
+            if not monitor.stopped:
+                launch, runs = self._launchers[rows.blocks[first]], slice(first, last)
+                launch(settings[runs], trained.part(runs), threads, monitor)
+        if not monitor.stopped and not trained.tallies["steps"].all():
+            method = self.grid.blocks[rows.blocks[trained.tallies["steps"].argmin()]].names[
+                "method"
+            ]
+            raise InputError(f"the rule {method} raised an exception while it trained")
+        return trained
+
+    @cached_property
+    def _flat(self) -> Flat:
+        return flatten(self.mdp)
+
+    @cached_property
+    def _evaluator(self) -> GreedyEvaluator:
+        return GreedyEvaluator(self.mdp)
+
+    @cached_property
+    def _plan(self) -> Plan:
+        most = self.budget if "curves" in self.keep else 0
+        if most and self.steps:
+            most = max(1, most // shortest_episode(self.mdp, min(self.max_steps, 200)))
+        budgets = self.episodes or UNLIMITED, self.steps or UNLIMITED, self.max_steps
+        return Plan(*budgets, self.bin, -(-most // self.bin), "tables" in self.keep)
+
+    @cached_property
+    def _launchers(self) -> list[Launcher]:
+        return [self._launcher(block) for block in self.grid.blocks]
+
+    def _launcher(self, block: Block) -> Launcher:
+        method, flat = self.methods[str(block.names["method"])], self._flat
+        kind, width = Launcher, vector_width()
+        if self.device == "cuda":
+            from fastcliff.kernels.cuda import GpuLauncher
+
+            kind, width = GpuLauncher, 1
+        longest = min(self.max_steps, self._plan.steps)
+        memory = learner_of(method, block.names).memory
+        return kind(
+            recipe(method, block.names, flat, width),
+            isinstance(method.source, str),
+            flat,
+            self._plan,
+            Schedule.parse(block.names["epsilon_schedule"] or "constant"),
+            Schedule.parse(block.names["alpha_schedule"] or "constant"),
+            *memory(flat.fields["cells"], longest, max(self.grid.values["n_step"])),
+        )
+
+
+def _methods(entries: tuple[Any, ...]) -> dict[str, Method]:
+    found: dict[str, Method] = {}
+    for method in map(methods.resolve, entries):
+        first = found.setdefault(method.name, method)
+        if first is not method and plugins.digest(first.source) != plugins.digest(method.source):
+            raise InputError(f"two different rules are both named {method.name}; rename one")
+    return found
