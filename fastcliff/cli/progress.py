@@ -25,7 +25,7 @@ PATIENCE = 0.5
 def run_job(
     job: "Job", options: Mapping[str, Any], style: Format = Format.table
 ) -> "Source | None":
-    """Run `job` as the parsed `OPTIONS` say. After a dry run, printed in `style`, it is None."""
+    """Run `job` as the parsed `OPTIONS` say. None after a dry run, or if the shard is empty."""
     from fastcliff.execution.execute import default_folder, estimate, execute
 
     how = {name: options.get(name) for name in ("threads", "shard", "scheduler", "overwrite")}
@@ -38,12 +38,16 @@ def run_job(
     shown = sys.stderr.isatty() and not options.get("quiet")
     try:
         with _terminate_as_interrupt(), ExitStack() as stack:
-            return execute(job, **how, progress=_Bar(stack) if shown else None)
+            source = execute(job, **how, progress=_Bar(stack) if shown else None)
     except KeyboardInterrupt:
         again = "it again without --overwrite" if how["overwrite"] else "the same command again"
         note(f"Interrupted. The finished runs are kept in {how['out']}; to resume, run {again}.")
         atexit.register(_leave_compiler_behind)
         raise
+    if how["shard"] and not how["shard"].size(job.grid.size):
+        note(f"Shard {how['shard']} has no runs: there are only {job.grid.size:,} to share.")
+        return None
+    return source
 
 
 def _print_estimate(row: dict[str, Any], style: Format) -> None:

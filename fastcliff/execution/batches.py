@@ -16,7 +16,7 @@ from fastcliff.store.shard import Shard
 SECONDS = 1.0, 5.0
 """A batch's time. It starts short, and grows with the job's age so that a night makes few parts."""
 TAIL_SECONDS = 30.0
-"""Slow runs may stretch a batch this far, or threads would spend much of it waiting for the last."""
+"""Slow runs may stretch a batch this far, or threads would mostly wait for its last run."""
 
 
 class Progress(NamedTuple):

@@ -56,7 +56,7 @@ def estimate(
     overwrite: Any = False,
     **_: Any,
 ) -> dict[str, Any]:
-    """What `execute` would take, as one row. It refuses what `execute` would, and writes nothing."""
+    """What `execute` would take, as one row. It refuses the same things, and writes nothing."""
     given = _parsed(out=out, threads=threads, shard=shard, overwrite=overwrite)
     out, shard, cost = given.get("out"), given.get("shard", Shard()), job.cost
     runs = left = shard.size(job.grid.size)
@@ -155,7 +155,7 @@ def _pending(job: Job, shard: Shard, survey: Survey) -> Pending:
 def _announce(job: Job, survey: Survey, shard: Shard, left: int) -> None:
     path, runs, whole = survey.path, shard.size(job.grid.size), survey.manifest.grid.size
     if whole > job.grid.size:
-        log.warning(f"{path} already holds a larger sweep, of {whole:,} runs; the results are its.")
+        log.warning(f"{path} already contains this sweep; the results cover all {whole:,} runs.")
     if not left:
         log.info(f"Nothing to do: all {runs:,} runs are already in {path}.")
     elif left < runs:

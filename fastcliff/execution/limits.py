@@ -13,7 +13,9 @@ BATCH_BYTES = 48 * 2**20
 MOST_BATCH_BYTES = 2 * 2**30
 COPIES = 3
 """Batches in memory at once: one in training, one being encoded, and its encoding."""
-_WAY_OUT = "keep less with --keep runs or a larger --bin, or take fewer runs"
+LIBRARY_BYTES = 300 * 10**6
+"""Python, Numba with its compiler, and Arrow."""
+_KEEP_LESS = "keep less with --keep runs or a larger --bin"
 
 
 @dataclass(frozen=True)
@@ -25,27 +27,23 @@ class Fit:
     """Runs in the largest batch."""
 
     def memory(self, cost: Cost, runs: int) -> int:
-        """Bytes that `runs` take while they stream to a folder, besides the libraries'."""
-        return self.threads * cost.scratch + COPIES * min(runs, self.most) * cost.memory
+        """The process's peak in bytes while `runs` stream to a folder."""
+        batches = COPIES * min(runs, self.most) * cost.memory
+        return LIBRARY_BYTES + self.threads * cost.scratch + batches
 
 
 def fit(cost: Cost, threads: int | None, kept: int = 0) -> Fit:
     """Threads and batch sizes, if the results of `kept` runs also stay in memory."""
     room, each = resources.available_memory(), max(1, cost.memory)
-    if kept * each + cost.scratch > room > cost.scratch + COPIES * each:
-        raise InputError(
-            f"{kept:,} runs need {size(kept * each)} of memory, over the limit of {size(room)} "
-            f"available; give out= a folder, or {_WAY_OUT}"
-        )
     need = cost.scratch + COPIES * each
     if need > room:
-        way_out = "take a smaller problem" if cost.scratch > room else _WAY_OUT.partition(", or")[0]
-        raise InputError(
-            f"one run needs {size(need)} of memory, over the limit of {size(room)} available; "
-            + way_out
-        )
+        way_out = "take a smaller problem" if cost.scratch > room else _KEEP_LESS
+        raise _too_large("one run needs", need, "memory", room, way_out)
+    if kept * each + need > room:
+        way_out = f"give out= a folder, {_KEEP_LESS}, or take fewer runs"
+        raise _too_large(f"{kept:,} runs need", kept * each + need, "memory", room, way_out)
     room -= kept * each
-    threads = usable(min(threads or resources.available_threads(), max(1, room // need)))
+    threads = usable(min(threads or resources.available_threads(), room // need))
     spare = min((room - threads * cost.scratch) // (2 * COPIES), MOST_BATCH_BYTES)
     least = max(threads, min(threads * cost.together, spare // each))
     return Fit(threads, least, max(least, min(BATCH_BYTES, spare) // each))
@@ -54,10 +52,14 @@ def fit(cost: Cost, threads: int | None, kept: int = 0) -> Fit:
 def check_disk(cost: Cost, runs: int, out: Path, reclaimed: int = 0) -> None:
     free = resources.free_disk(out) + reclaimed
     if runs * cost.disk > free:
-        raise InputError(
-            f"{runs:,} runs need about {size(runs * cost.disk)} of disk, over the limit of "
-            f"{size(free)} free at {out}; {_WAY_OUT}"
-        )
+        way_out = f"{_KEEP_LESS}, or take fewer runs"
+        raise _too_large(f"{runs:,} runs need", runs * cost.disk, f"disk at {out}", free, way_out)
+
+
+def _too_large(who: str, need: int, what: str, room: int, way_out: str) -> InputError:
+    return InputError(
+        f"{who} about {size(need)} of {what}, over the limit of {size(room)} free; {way_out}"
+    )
 
 
 def size(count: float) -> str:

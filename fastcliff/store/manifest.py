@@ -21,7 +21,7 @@ class NewerFormat(InputError):
 
 
 def _versions() -> dict[str, str]:
-    loaded = [name for name in ("numba", "numpy", "pyarrow") if name in sys.modules]
+    loaded: list[str] = [name for name in ("numba", "numpy", "pyarrow") if name in sys.modules]
     libraries = {name: sys.modules[name].__version__ for name in loaded}
     return {"fastcliff": __version__, "python": platform.python_version(), **libraries}
 

@@ -1,4 +1,4 @@
-"""Claims a share of a folder and commits batches to it, so that a kill at any moment is harmless."""
+"""Claims a share of a folder and commits batches to it. A kill at any moment is harmless."""
 
 import hashlib
 import os

@@ -2,11 +2,16 @@
 
 import itertools
 import time
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
+from fastcliff.execution.execute import execute
 from fastcliff.execution.job import Cost
+from fastcliff.execution.limits import BATCH_BYTES
 from fastcliff.spec.grid import Grid
 from fastcliff.spec.options import SEEDS, Axis, defaults, parse
 from fastcliff.spec.values import Number, Whole
@@ -20,6 +25,7 @@ AXES = (
     SEEDS,
 )
 TABLES = ("runs", "curves", "tables")
+COST = Cost(memory=100, disk=100, scratch=100, seconds=1e-6, together=1)
 
 
 def grid_of(**axes):
@@ -63,7 +69,7 @@ class Toy:
     settings: dict = field(default_factory=lambda: {"episodes": 5})
     code: dict = field(default_factory=dict)
     keep: tuple = TABLES
-    cost: Cost = Cost(memory=100, disk=100, scratch=100, seconds=1e-6, together=1)
+    cost: Cost = COST
     pause: float = 0.0
     """Seconds that each batch takes."""
     fail_after: int | None = None
@@ -95,9 +101,44 @@ class Toy:
 
 def toy(batch=None, **options):
     """A job over the axes among `options`. Its claimed size keeps batches to about `batch` runs."""
-    from fastcliff.execution.limits import BATCH_BYTES
-
     axes = {axis.name: options.pop(axis.name) for axis in AXES if axis.name in options}
     if batch:
-        options["cost"] = Toy.cost._replace(memory=BATCH_BYTES // batch)
+        options["cost"] = COST._replace(memory=BATCH_BYTES // batch)
     return Toy(grid_of(**axes), **options)
+
+
+def stored(folder, table):
+    """The rows in every file of a table's folder, in the order of their names, by pyarrow alone."""
+    files = sorted((folder / table).iterdir())
+    return pa.concat_tables([pq.ParquetFile(file).read() for file in files]).to_pylist()
+
+
+def assert_holds(folder, grid):
+    """Every table has each run of `grid` exactly once, with the right values."""
+    for table in TABLES:
+        assert sorted(stored(folder, table), key=repr) == sorted(expected(grid, table), key=repr)
+
+
+def snapshot(folder):
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return {file: (file.read_bytes(), file.stat().st_mtime_ns) for file in files}
+
+
+def write(job, folder, shard, pipe):
+    """A process that reports its start and first commit, and after a few more waits to be killed.
+
+    Told to finish instead, it does so in large batches.
+    """
+    commits = itertools.count(1)
+
+    def report(progress):
+        number = next(commits)
+        if number == 1:
+            pipe.send("underway")
+        if pipe.poll(None if number == 12 else 0):
+            raise KeyboardInterrupt
+
+    pipe.send("begun")
+    with suppress(KeyboardInterrupt):
+        execute(job, out=folder, shard=shard, progress=report)
+    execute(replace(job, cost=COST), out=folder, shard=shard)

@@ -1,0 +1,88 @@
+"""A million runs, a resumed million, and Dask. They take minutes, and about 10 GB of disk."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+
+import pytest
+
+import fastcliff
+
+pytestmark = pytest.mark.long
+SCALE = float(os.environ.get("FASTCLIFF_BENCHMARK_SCALE", 1))
+MILLION = int(1_000_000 * SCALE)
+
+# A child's peak memory starts at its parent's, so a small process stands between it and pytest.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+class Usage(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def sweep(out, runs):
+    """The whole command, with two methods and everything kept."""
+    command = ["-m", "fastcliff", "sweep", "--seeds", f"0-{runs // 2 - 1}", "--out", out, "--quiet"]
+    measured = subprocess.check_output([sys.executable, "-c", MEASURE, sys.executable, *command])
+    seconds, peak = map(float, measured.split())
+    return Usage(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    yield tmp_path
+    shutil.rmtree(tmp_path)
+
+
+def test_memory_and_time_per_run_stay_flat(scratch, capsys):
+    start_up = min(sweep(scratch / f"warm{number}", 200).seconds for number in range(3))
+    usage = {runs: sweep(scratch / str(runs), runs) for runs in (MILLION // 10, MILLION)}
+    resumed = sweep(scratch / str(MILLION), MILLION)
+    with capsys.disabled():
+        print(f"\nstart-up: {start_up:.2f} s")
+        for runs, (seconds, megabytes) in usage.items():
+            each = 1e6 * (seconds - start_up) / runs
+            print(f"{runs:>9,} runs: {each:.1f} µs a run after start-up, peak {megabytes:.0f} MB")
+        print(f"the finished sweep again: {resumed.seconds - start_up:.2f} s more than start-up")
+    assert len(fastcliff.load(scratch / str(MILLION))) == MILLION
+
+
+@pytest.fixture(scope="module")
+def client():
+    distributed = pytest.importorskip("distributed")
+    where = {"host": "127.0.0.1", "dashboard_address": None}
+    where["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **where) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.mark.parametrize(("keep", "runs"), [("runs", 3 * MILLION), ("runs,curves,tables", MILLION)])
+def test_two_dask_workers_against_two_threads(client, scratch, capsys, keep, runs):
+    """This process is the driver and the scheduler, so its CPU time says when they are the limit."""
+    costs = {}
+    for name, where in {"threads": {"threads": 2}, "dask": {"scheduler": client}}.items():
+        fastcliff.sweep(seeds=range(min(runs, 20_000)), keep=keep, **where)
+        wall, cpu = time.perf_counter(), time.process_time()
+        results = fastcliff.sweep(seeds=range(runs // 2), keep=keep, out=scratch / name, **where)
+        costs[name] = time.perf_counter() - wall, time.process_time() - cpu
+        written = sum(part.stat().st_size for part in (scratch / name).rglob("*.parquet"))
+        assert len(results) == runs
+        shutil.rmtree(scratch / name)
+    (local, _), (remote, driver) = costs.values()
+    with capsys.disabled():
+        print(f"\n{runs:,} runs, keeping {keep}: threads {local:.1f} s, Dask {remote:.1f} s")
+        print(f"Dask reaches {local / remote:.0%} of two threads")
+        print(f"a run: {written / runs:,.0f} bytes, {1e6 * driver / runs:.2f} µs on the driver")
+        print(f"the driver's one core is full at about {2 * local / driver:,.0f} worker threads")

@@ -1,0 +1,139 @@
+"""Real sweeps, through the command line, with real signals."""
+
+import os
+import pty
+import re
+import resource
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+
+from fastcliff.cli import progress
+from fastcliff.store.source import open_folder
+from tests.execution.toy import TABLES
+
+SMALL = ("--methods", "q", "--episodes", "20")
+COMMAND = (sys.executable, "-m", "fastcliff", "sweep", "--methods", "q")
+ENDLESS = ("--seeds", "0", "--steps", "1e12", "--keep", "runs")
+
+
+def assert_same_tables(first, second):
+    for table in TABLES:
+        frames = [pd.read_parquet(folder / table) for folder in (first, second)]
+        ours, theirs = (f.sort_values(["alpha", "seed"], ignore_index=True) for f in frames)
+        pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
+
+
+def test_an_extended_and_sharded_sweep_equals_one_made_in_one_go(cli, tmp_path):
+    whole = (*SMALL, "--alphas", "0.1,0.5", "--seeds", "0-39")
+    assert cli("sweep", *whole, "--out", "plain").code == 0
+    assert cli("sweep", *SMALL, "--seeds", "5-9", "--out", "pieced").code == 0
+    for shard in "2/3", "0/3", "1/3":
+        assert cli("sweep", *whole, "--out", "pieced", "--shard", shard).code == 0
+    assert_same_tables(tmp_path / "plain", tmp_path / "pieced")
+    assert "Nothing to do" in cli("sweep", *whole, "--out", "pieced").err
+    assert cli("sweep", *whole, "--out", "pieced", "--quiet").err == ""
+    assert cli("sweep", *whole, "--out", "pieced", "--bin", "5").refused("bin is 1 there and 5")
+
+
+def test_an_edited_map_is_another_sweep(cli, tmp_path):
+    arguments = ("sweep", *SMALL, "--env", "room.txt", "--out", "out", "--quiet")
+    (tmp_path / "room.txt").write_text("S..G\n")
+    assert cli(*arguments).code == 0
+    (tmp_path / "room.txt").write_text("S.G.\n")
+    assert cli(*arguments).refused("another sweep", "digest of env")
+
+
+def test_a_shard_without_runs_succeeds(cli):
+    outcome = cli("sweep", *SMALL, "--seeds", "0", "--shard", "3/4")
+    assert outcome.code == 0 and "no runs" in outcome.err
+
+
+def test_a_dry_run_writes_nothing(cli, tmp_path):
+    (row,) = cli("sweep", "--seeds", "0-999", "--dry-run", "--format", "json").rows
+    assert row["runs"] == row["to_do"] == 2000
+    assert 0 < row["disk_bytes"] < row["memory_bytes"] < 600e6
+    assert re.search(r"2000 .* MB .* MB", cli("sweep", "--seeds", "0-999", "--dry-run").out)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("--seeds 0-99999999999999", ["limit"]),
+        ("--alphas 0:1:1e-15", ["limit"]),
+        ("--seeds 0-3999999999 --episodes 100000", ["limit", "disk", "--keep", "--bin"]),
+        ("--shard 4/4", ["count from 0"]),
+        ("--shard 0/2 --overwrite", ["--overwrite with --shard"]),
+    ],
+)
+def test_what_cannot_run_is_refused_in_one_line(cli, tmp_path, arguments, words):
+    assert cli("sweep", *arguments.split()).refused(*words)
+    assert not list(tmp_path.iterdir())
+
+
+def read_until(terminal, pattern):
+    seen = b""
+    while not re.search(pattern, seen):
+        seen += os.read(terminal, 4096)
+    return seen
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_one_endless_run_and_says_how_to_go_on(tmp_path, number):
+    terminal, screen = pty.openpty()
+    with subprocess.Popen(
+        [*COMMAND, *ENDLESS, "--out", tmp_path],
+        stderr=screen,
+        env=os.environ | {"TERM": "xterm", "COLUMNS": "200"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        os.close(screen)
+        try:
+            read_until(terminal, rb"0/1 runs +[\d.,]+M steps/s")
+            process.send_signal(number)
+            read_until(terminal, rb"to resume, run the same command again")
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
+            os.close(terminal)
+    assert open_folder(tmp_path).missing == 1
+
+
+def test_a_signal_does_not_wait_for_the_compiler(tmp_path):
+    cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    command = [*COMMAND, *ENDLESS, "--out", tmp_path / "out"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=cold) as process:
+        try:
+            assert "Compiling" in process.stderr.readline()
+            time.sleep(0.3)
+            process.terminate()
+            assert process.wait(60) == 130
+            assert process.stderr.read().startswith("Interrupted.")
+        finally:
+            process.kill()
+
+
+def test_there_is_no_bar_without_a_terminal(cli, monkeypatch):
+    monkeypatch.setattr(progress, "PATIENCE", 0)
+    outcome = cli("sweep", *SMALL)
+    assert outcome.code == 0 and "steps/s" not in outcome.err
+
+
+def test_a_write_that_the_system_refuses_ends_in_one_line_and_resumes(cli, tmp_path):
+    arguments = ("--episodes", "200", "--seeds", "0-199")
+    assert cli(*COMMAND[3:], *arguments, "--out", "plain").code == 0
+    failed = subprocess.run(
+        [*COMMAND, *arguments, "--out", "full"],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000)),
+    )
+    assert failed.returncode == 3 and re.fullmatch("error: cannot write to .*\n", failed.stderr)
+    assert not list((tmp_path / "full").glob("*/*.parquet"))
+    assert cli(*COMMAND[3:], *arguments, "--out", "full").code == 0
+    assert_same_tables(tmp_path / "plain", tmp_path / "full")

@@ -1,0 +1,60 @@
+"""Writers are killed at random moments. Tiny batches keep them in the middle of commits."""
+
+import multiprocessing
+import random
+import time
+
+import pyarrow.parquet as pq
+import pytest
+
+from fastcliff.execution.execute import execute
+from tests.execution import toy as toys
+from tests.execution.toy import assert_holds, toy
+
+KILLS = 20
+context = multiprocessing.get_context("forkserver")
+context.set_forkserver_preload(["pytest", toys.__name__])  # A writer then starts at once.
+
+
+def start(folder, job, shard, underway):
+    """A writer that has just begun; or, if `underway`, has just committed a batch."""
+    ours, theirs = context.Pipe()
+    process = context.Process(target=toys.write, args=(job, folder, shard, theirs))
+    process.start()
+    theirs.close()
+    for _ in range(1 + underway):
+        ours.recv()
+    return process, ours
+
+
+def kill_repeatedly(folder, job, shards, seed):
+    rng, checked = random.Random(seed), set()
+    writers = {shard: start(folder, job, shard, False) for shard in shards}
+    for _ in range(KILLS):
+        shard = rng.choice(shards)
+        time.sleep(rng.uniform(0, 0.02))
+        process, _ = writers[shard]
+        process.kill()
+        process.join()
+        assert process.exitcode == -9
+        for part in set(folder.glob("*/*.parquet")) - checked:
+            pq.ParquetFile(part, page_checksum_verification=True).read()
+            checked.add(part)
+        writers[shard] = start(folder, job, shard, rng.random() < 0.7)
+    assert checked
+    for _, pipe in writers.values():
+        pipe.send("finish")
+    for process, _ in writers.values():
+        process.join()
+        assert process.exitcode == 0
+
+
+@pytest.mark.parametrize("shards", [[None], ["0/3", "1/3", "2/3"]], ids=["alone", "shards"])
+@pytest.mark.parametrize("extended", [False, True], ids=["fresh", "extended"])
+def test_no_run_is_lost_or_doubled(tmp_path, shards, extended):
+    if extended:
+        execute(toy(methods="deep", alphas="0.5", seeds="20-99"), out=tmp_path)
+    job = toy(batch=4, seeds="0-999")
+    kill_repeatedly(tmp_path, job, shards, seed=len(shards) + extended)
+    assert_holds(tmp_path, job.grid)
+    assert not list(tmp_path.rglob("*.tmp"))

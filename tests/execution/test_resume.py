@@ -1,0 +1,200 @@
+import errno
+import json
+import logging
+from pathlib import Path
+
+import pytest
+
+from fastcliff.errors import FastcliffError, InputError
+from fastcliff.execution.execute import default_folder, execute
+from fastcliff.store.source import open_folder
+from tests.execution.toy import TABLES, assert_holds, expected, snapshot, toy
+
+
+def test_the_same_sweep_again_changes_nothing(tmp_path, caplog):
+    caplog.set_level(logging.INFO, "fastcliff")
+    execute(toy(), out=tmp_path)
+    before = snapshot(tmp_path)
+    for job in toy(), toy(methods="deep,plain"), toy(seeds="3-4", alphas="0.5"):
+        caplog.clear()
+        assert len(execute(job, out=tmp_path).read("runs")) == 60
+        assert job.computed == [] and snapshot(tmp_path) == before
+        assert "Nothing to do" in caplog.text
+    assert "already contains this sweep" in caplog.text
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_failure_keeps_the_finished_batches(tmp_path, threads):
+    with pytest.raises(RuntimeError, match="the toy broke"):
+        execute(toy(batch=8, fail_after=3), out=tmp_path, threads=threads)
+    assert open_folder(tmp_path).missing == 36
+    job = toy(batch=5)
+    execute(job, out=tmp_path, threads=3 - threads)
+    assert sum(job.computed) == 36
+    assert_holds(tmp_path, job.grid)
+
+
+def test_each_extension_computes_only_what_is_new(tmp_path):
+    axes, done = {"methods": "plain", "alphas": "0.5", "seeds": "4-6"}, 0
+    for more in {}, {"seeds": "0-9,99"}, {"alphas": "0.1,0.5,1"}, {"methods": "deep,plain"}:
+        axes |= more
+        job = toy(batch=7, **axes)
+        source = execute(job, out=tmp_path)
+        assert sum(job.computed) == job.grid.size - done
+        assert source.read("curves").to_pylist() == expected(job.grid, "curves")
+        assert_holds(tmp_path, job.grid)
+        done = job.grid.size
+
+
+def test_a_smaller_sweep_in_an_unfinished_folder_does_its_own_runs(tmp_path):
+    execute(toy(), out=tmp_path, shard="0/2")
+    small = toy(methods="deep")
+    source = execute(small, out=tmp_path)
+    assert (sum(small.computed), source.missing) == (20, 10)
+    execute(toy(), out=tmp_path)
+    assert_holds(tmp_path, toy().grid)
+
+
+def test_what_is_done_does_not_depend_on_the_shard_count(tmp_path):
+    job = toy(batch=6)
+    for shard in "1/4", "0/3", "2/3", "99/100", "0/2", "1/2":
+        execute(job, out=tmp_path, shard=shard)
+    assert sum(job.computed) == job.grid.size
+    assert_holds(tmp_path, job.grid)
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"settings": {"episodes": 6}}, "episodes is 5 there and 6 here"),
+        ({"keep": ("runs",)}, "keep is runs,curves,tables there and runs here"),
+        ({"code": {"mine": "new"}}, "the code of mine has changed"),
+        ({"alphas": "0.1,0.7"}, "only it has alpha 0.5, and only this one has alpha 0.7"),
+        ({"seeds": "5-14"}, "only it has seed 0, and only this one has seed 10"),
+    ],
+)
+def test_another_sweep_is_refused_by_name_unless_it_overwrites(tmp_path, change, named):
+    first, job = toy(code={"mine": "old"}), toy(**{"code": {"mine": "old"}} | change)
+    execute(first, out=tmp_path)
+    before = snapshot(tmp_path)
+    with pytest.raises(InputError, match=named):
+        execute(job, out=tmp_path)
+    assert snapshot(tmp_path) == before
+    assert default_folder(job) != default_folder(first)
+    source = execute(job, out=tmp_path, overwrite=True)
+    assert source.read("runs").to_pylist() == expected(job.grid, "runs")
+    assert {part.parent.name for part in tmp_path.glob("*/*.parquet")} == set(job.keep)
+
+
+def test_the_default_folder_ignores_the_order_of_names():
+    assert default_folder(toy()) == default_folder(toy(methods="deep,plain"))
+    assert default_folder(toy()).match("results/toy-????????")
+
+
+def test_overwrite_spares_what_fastcliff_did_not_write(tmp_path):
+    execute(toy(), out=tmp_path)
+    theirs = [tmp_path / n for n in ("plot.png", "curves/part-mine.parquet", "attachments/a.txt")]
+    for file in theirs:
+        file.write_text("mine")
+    execute(toy(keep=("runs",)), out=tmp_path, overwrite=True)
+    assert [file.read_text() for file in theirs] == ["mine"] * 3
+
+
+@pytest.mark.parametrize("name", ["thesis.tex", "manifest.json"])
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_folder_that_is_not_ours_is_left_alone(tmp_path, name, overwrite):
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(InputError, match="not fastcliff's"):
+        execute(toy(), out=tmp_path, overwrite=overwrite)
+    assert [entry.name for entry in tmp_path.iterdir()] == [name]
+
+
+def test_a_newer_format_is_not_overwritten(tmp_path):
+    execute(toy(), out=tmp_path)
+    (tmp_path / "manifest.json").write_text(
+        json.dumps({"format": "fastcliff", "format_version": 9})
+    )
+    with pytest.raises(InputError, match="upgrade"):
+        execute(toy(), out=tmp_path, overwrite=True)
+
+
+def test_bad_destinations_are_refused_before_any_work(tmp_path):
+    (tmp_path / "file").write_text("")
+    job = toy()
+    for out in tmp_path / "file", tmp_path / "file/inside", tmp_path / ("x" * 300), "", "s3://a/b":
+        with pytest.raises(InputError):
+            execute(job, out=out)
+    with pytest.raises(InputError, match="--overwrite with --shard"):
+        execute(job, out=tmp_path / "new", shard="0/2", overwrite=True)
+    assert job.computed == [] and not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize("harm", ["deleted", "emptied", "cut", "footer"])
+def test_a_batch_with_a_bad_part_is_recomputed(tmp_path, table, harm):
+    execute(toy(batch=20), out=tmp_path, threads=1)
+    part = sorted((tmp_path / table).iterdir())[1]
+    content = part.read_bytes()
+    if harm == "deleted":
+        part.unlink()
+        assert open_folder(tmp_path).missing == 20
+    else:
+        left = {"emptied": b"", "cut": content[:-100], "footer": content[:-8] + bytes(8)}
+        part.write_bytes(left[harm])
+        with pytest.raises(InputError, match=f"{part} is damaged"):
+            open_folder(tmp_path)
+    job = toy(batch=7)
+    execute(job, out=tmp_path)
+    assert sum(job.computed) == 20
+    assert_holds(tmp_path, job.grid)
+
+
+def test_a_lost_attachment_is_restored(tmp_path):
+    execute(toy(), out=tmp_path)
+    (tmp_path / "attachments/rules.txt").unlink()
+    assert execute(toy(), out=tmp_path).attachment("rules.txt") == b"toy rules"
+
+
+@pytest.mark.parametrize("writes", [6, 7, 8])
+def test_a_full_disk_leaves_only_whole_batches(tmp_path, monkeypatch, writes):
+    write, allowed = Path.write_bytes, iter(range(writes))
+
+    def until_full(path, content):
+        if next(allowed, None) is None:
+            write(path, content[:100])
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(path, content)
+
+    with monkeypatch.context() as patch, pytest.raises(FastcliffError, match="No space left"):
+        patch.setattr(Path, "write_bytes", until_full)
+        execute(toy(batch=10), out=tmp_path)
+    assert open_folder(tmp_path).missing == 40
+    assert len(list(tmp_path.rglob("*.parquet"))) == 6 and not list(tmp_path.rglob("*.tmp"))
+    execute(toy(), out=tmp_path)
+    assert_holds(tmp_path, toy().grid)
+
+
+@pytest.mark.parametrize(
+    ("axes", "rival"),
+    [
+        ({}, {"shard": "0/2"}),
+        ({}, {"shard": "1/3"}),
+        ({}, {}),
+        ({}, {"overwrite": True}),
+        ({"seeds": "0-19"}, {"shard": "1/2"}),
+        ({"methods": "deep,plain"}, {"shard": "1/2"}),
+    ],
+)
+def test_writers_whose_runs_could_overlap_are_kept_apart(tmp_path, axes, rival):
+    refusals = []
+
+    def intrude(progress):
+        if not refusals:
+            with pytest.raises(InputError, match="another process is writing") as refusal:
+                execute(toy(**axes), out=tmp_path, **rival)
+            refusals.append(refusal)
+            execute(toy(), out=tmp_path, shard="1/2")
+
+    execute(toy(batch=4), out=tmp_path, shard="0/2", progress=intrude)
+    assert refusals
+    assert_holds(tmp_path, toy().grid)
