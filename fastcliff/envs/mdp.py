@@ -127,7 +127,7 @@ class MDP:
     @classmethod
     def _read(cls, file: Any, label: str, name: str) -> "MDP":
         try:
-            fields = {"name": name} | archive.read(file)
+            fields: dict[str, Any] = {"name": name, **archive.read(file)}
             return cls(**fields) if "transitions" in fields else cls.from_outcomes(**fields)
         except InputError as error:
             raise InputError(f"{label}: {error}") from None

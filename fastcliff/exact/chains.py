@@ -1,12 +1,14 @@
 """Evaluates one policy at a time on any MDP, as a chain over the states that it reaches."""
 
+from typing import Any
+
 import numpy as np
 
 from fastcliff.exact.graph import can_end, reachable
 from fastcliff.exact.linear import EFFORT, settle, totals
 from fastcliff.exact.model import Model, matrix, part
 from fastcliff.exact.task import Batch, Problem
-from fastcliff.jit.cache import jitable
+from fastcliff.jit.cache import jitable, outline
 from fastcliff.jit.threads import claim
 
 MOST_WORK = 4e9
@@ -15,7 +17,6 @@ MOST_SQUARED = 1_500
 """The largest chain whose matrix may be squared instead."""
 
 
-@jitable
 def evaluate_endless(problem: Problem, batch: Batch) -> None:
     """Without a time limit."""
     chain, number, order = _workspace(problem)
@@ -34,7 +35,6 @@ def evaluate_endless(problem: Problem, batch: Batch) -> None:
         batch.finish[run] = total if loops or np.isnan(total) else 1.0
 
 
-@jitable
 def evaluate_limited(problem: Problem, batch: Batch) -> None:
     """With a time limit."""
     chain, number, order = _workspace(problem)
@@ -56,12 +56,13 @@ def evaluate_limited(problem: Problem, batch: Batch) -> None:
 @jitable
 def _workspace(problem: Problem) -> tuple[Model, np.ndarray, np.ndarray]:
     states, room = len(problem.states), len(problem.model.target)
+    one: Any = np.int64(1)  # A literal would make another type of Model.
     onward = np.zeros(states + 1, np.int64), np.empty(room, np.int32), np.empty(room)
-    chain = Model(onward[0], onward[1], onward[2], np.empty(states), np.empty(states), np.int64(1))
+    chain = Model(onward[0], onward[1], onward[2], np.empty(states), np.empty(states), one)
     return chain, np.zeros(states, np.int64), np.empty(states, np.int64)
 
 
-@jitable
+@outline
 def _dot(x: np.ndarray, y: np.ndarray, count: int) -> float:
     total = 0.0
     for index in range(count):
@@ -69,7 +70,7 @@ def _dot(x: np.ndarray, y: np.ndarray, count: int) -> float:
     return total
 
 
-@jitable
+@outline
 def _follow(
     problem: Problem, policy: np.ndarray, chain: Model, number: np.ndarray, order: np.ndarray
 ) -> int:
@@ -115,7 +116,7 @@ def _leading_to(chain: Model, count: int, marked: np.ndarray) -> np.ndarray:
     return found
 
 
-@jitable
+@outline
 def _cut(chain: Model, count: int, ends: np.ndarray) -> bool:
     """If some states cannot end, stop there. Only a true ending then pays, and it pays 1."""
     if _dot(ends, ends, count) == count:

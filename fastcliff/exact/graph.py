@@ -46,7 +46,7 @@ class Graph:
 
     def owners(self, cells: np.ndarray) -> np.ndarray:
         """The states that have one of `cells`."""
-        return cells.reshape(-1, self.model.actions).any(axis=1)
+        return np.logical_or.reduce(cells.reshape(-1, self.model.actions), axis=1)
 
     def cells_of(self, states: np.ndarray) -> np.ndarray:
         return np.repeat(states, self.model.actions)

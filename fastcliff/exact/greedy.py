@@ -17,6 +17,7 @@ from fastcliff.exact.total import optimise
 
 _WORK_PER_CALL = 10**9  # Ctrl-C waits for a kernel.
 _WORK_FOR_THREADS = 10**7
+_optima: dict[str, float] = {}  # By digest: every batch and sweep of an MDP needs the same one.
 
 
 class Evaluation(NamedTuple):
@@ -49,8 +50,7 @@ class GreedyEvaluator:
         self.mdp = mdp
 
     def __reduce__(self) -> tuple[Any, ...]:
-        known = {"optimum": self.optimum} if "optimum" in vars(self) else {}
-        return GreedyEvaluator, (self.mdp,), known
+        return GreedyEvaluator, (self.mdp,)
 
     @cached_property
     def _problem(self) -> Problem:
@@ -61,14 +61,12 @@ class GreedyEvaluator:
         """The number of legal state-action pairs that some policy can try."""
         return int(self._problem.model.legal.sum())
 
-    @cached_property
+    @property
     def optimum(self) -> float:
         """The best expected return; under a time limit, of a policy that may watch the clock."""
-        problem = self._problem
-        if (values := _optimal_values(problem)) is None:
-            _warn("the optimum is too costly to compute, so greedy_regret is null")
-            return np.nan
-        return from_start(problem.start, values[: len(problem.start)])
+        if self.mdp.digest not in _optima:
+            _optima[self.mdp.digest] = _optimum(self._problem)
+        return _optima[self.mdp.digest]
 
     @cached_property
     def _method(self) -> _Method:
@@ -87,7 +85,7 @@ class GreedyEvaluator:
         """Evaluate `policies`, int32[runs, S]. An illegal action leads nowhere, for ever."""
         policies = self._checked(policies)
         runs = len(policies)
-        returns, finish, loops = np.empty(runs), np.empty(runs), np.empty(runs, bool)
+        returns, finish, loops = np.empty(runs), np.full(runs, np.nan), np.zeros(runs, bool)
         size = max(threads, 1 + _WORK_PER_CALL // self._method.work)
         for first in range(0, runs, size):
             arrays = (array[first : first + size] for array in (policies, returns, finish, loops))
@@ -101,7 +99,7 @@ class GreedyEvaluator:
         return Evaluation(returns, np.minimum(finish, 1), loops, self._regret(returns))
 
     def _checked(self, policies: np.ndarray) -> np.ndarray:
-        policies = np.require(policies, np.int32, "CW")
+        policies = np.require(policies, np.int32, ["C", "W"])
         if policies.shape[1:] != (self.mdp.n_states,):
             raise ValueError(f"policies must have shape [runs, {self.mdp.n_states}]")
         if policies.view(np.uint32).max(initial=0) >= self.mdp.n_actions:
@@ -121,6 +119,13 @@ class GreedyEvaluator:
         return regret
 
 
+def _optimum(problem: Problem) -> float:
+    if (values := _optimal_values(problem)) is None:
+        _warn("the optimum is too costly to compute, so greedy_regret is null")
+        return np.nan
+    return from_start(problem.start, values[: len(problem.start)])
+
+
 def _optimal_values(problem: Problem) -> np.ndarray | None:
     model = problem.model
     if problem.horizon:
@@ -130,7 +135,7 @@ def _optimal_values(problem: Problem) -> np.ndarray | None:
     # chance they soon get there, and the general solver need not even be compiled.
     one_sign = model.reward.min() >= 0 or model.reward.max() <= 0
     if one_sign and model.deterministic and model.ending.any():
-        found = induction(model, 2**62, work=min(10**8, 8 * model.states * len(model.reward)))
+        found = induction(model, 2**62, work=min(10**7, 8 * model.states * len(model.reward)))
         if found:
             return found[0]
     try:

@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 
 from fastcliff.envs.checks import offsets_of
 from fastcliff.exact.task import Batch, Links, Problem
-from fastcliff.jit.cache import inline, jitable
+from fastcliff.jit.cache import inline
 from fastcliff.jit.threads import claim
 from fastcliff.jit.vector import Vector, bits, where
 
@@ -59,7 +59,6 @@ def _store(typing: Any, table: Any, row: Any, values: Any) -> Any:
     return types.void(table, types.int64, _LANES), codegen
 
 
-@jitable
 def evaluate_lanes(problem: Problem, batch: Batch) -> None:
     links = problem.links
     model, states, runs = problem.model, len(problem.states), len(batch.policies)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastcliff.exact.model import Model, call, matrix
-from fastcliff.jit.cache import jitable
+from fastcliff.jit.cache import inline, jitable
 
 EFFORT = 4e8
 """The multiplications to spend on elimination before other methods are tried."""
@@ -78,7 +78,7 @@ def _eliminate(chain: Model, count: int, payment: np.ndarray, x: np.ndarray, fil
         for via in range(first, state):
             weight, width = row[via], begin[via + 1] - begin[via]
             if weight != 0:
-                _add_multiple(row[via + 1 :], weight, upper[begin[via] :], width)
+                _add_multiple(row, via + 1, weight, upper, begin[via], width)
                 total, end = total + weight * x[via], end + weight * ends[via]
                 row[via], last = 0.0, max(last, via + width)
         row[state], pivot = 0.0, end
@@ -96,10 +96,14 @@ def _eliminate(chain: Model, count: int, payment: np.ndarray, x: np.ndarray, fil
         x[state] = total
 
 
-@jitable
-def _add_multiple(into: np.ndarray, weight: float, values: np.ndarray, count: int) -> None:
+@inline
+def _add_multiple(
+    into: np.ndarray, at: int, weight: float, values: np.ndarray, first: int, count: int
+) -> None:
+    """Indexing slices from 0 lets the loop use SIMD."""
+    targets, terms = into[at:], values[first:]
     for index in range(count):
-        into[index] += weight * values[index]
+        targets[index] += weight * terms[index]
 
 
 def totals(chain: Model, payment: np.ndarray) -> np.ndarray:

@@ -104,9 +104,9 @@ def part(model: Model, states: np.ndarray, policy: np.ndarray | None = None) -> 
     return Model(*onward, ending, model.reward[cells], choices.shape[-1])
 
 
-def kernel(function: Callable[..., Any], *arguments: Any, variant: str = "") -> Any:
+def kernel(function: Callable[..., Any], *arguments: Any) -> Any:
     """`function`, compiled for arguments like these."""
-    return compiled(function, tuple(map(numba.typeof, arguments)), variant)
+    return compiled(function, tuple(map(numba.typeof, arguments)))
 
 
 def call(function: Callable[..., Any], *arguments: Any) -> Any:

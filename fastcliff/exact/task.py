@@ -1,14 +1,16 @@
 """What the kernels that evaluate policies are given."""
 
-from functools import cache
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import NumbaExperimentalFeatureWarning, typeof, types
 
 from fastcliff.envs.mdp import MDP
 from fastcliff.exact.graph import reachable
 from fastcliff.exact.model import Model, kernel, model_of, part
-from fastcliff.jit.threads import spread
+from fastcliff.jit.cache import compiled
+from fastcliff.jit.threads import spread, usable
 
 
 class Links(NamedTuple):
@@ -58,21 +60,22 @@ def problem_of(mdp: MDP) -> Problem:
 
 def run(evaluate: Any, problem: Problem, batch: Batch, threads: int) -> None:
     """Call `evaluate(problem, batch)`, compiled, in each thread."""
+    machine_code = kernel(evaluate, problem, batch)
+    if usable(threads) == 1:
+        machine_code(problem, batch)
+        return
     arguments = *problem.model, *problem[1:4], *problem.links, *batch
-    task = kernel(_flattened(evaluate), 0, *arguments, variant=evaluate.__name__)
-    spread(task, threads, *arguments)
+    callee = types.FunctionType(machine_code.nopython_signatures[0])
+    with warnings.catch_warnings(action="ignore", category=NumbaExperimentalFeatureWarning):
+        task = compiled(_regroup, (types.int64, callee, *map(typeof, arguments)))
+        spread(task, threads, machine_code, *arguments)
 
 
-@cache
-def _flattened(evaluate: Any) -> Any:
+def _regroup(  # type: ignore[no-untyped-def]
+    thread, evaluate, offsets, target, chance, ending, reward, actions, states, start, horizon,
+    link_offsets, source, link_chance, policies, returns, finish, loops, counter,
+):  # fmt: skip
     """prange cannot carry nested tuples, so they are put together again inside it."""
-
-    def task(  # type: ignore[no-untyped-def]
-        thread, offsets, target, chance, ending, reward, actions, states, start, horizon,
-        link_offsets, source, link_chance, policies, returns, finish, loops, counter,
-    ):  # fmt: skip
-        model = Model(offsets, target, chance, ending, reward, actions)
-        problem = Problem(model, states, start, horizon, Links(link_offsets, source, link_chance))
-        evaluate(problem, Batch(policies, returns, finish, loops, counter))
-
-    return task
+    model = Model(offsets, target, chance, ending, reward, actions)
+    problem = Problem(model, states, start, horizon, Links(link_offsets, source, link_chance))
+    evaluate(problem, Batch(policies, returns, finish, loops, counter))

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from fastcliff.envs.checks import cell_sums
 from fastcliff.exact.graph import Graph
 from fastcliff.exact.improve import STOP, TIE, improve
-from fastcliff.exact.model import Model, discounted, matrix
+from fastcliff.exact.model import Model, discounted
 
 
 def optimise(model: Model, gamma: float) -> tuple[np.ndarray, np.ndarray]:
@@ -70,6 +71,7 @@ def _finite(graph: Graph, allowed: np.ndarray, may_rest: np.ndarray) -> tuple[np
     values, policy, _ = improve(model, allowed, may_rest, first, bounded=True)
     if model.deterministic:  # Of equally good paths, show the shortest.
         own = graph.cells_of(values)
-        best = model.reward + matrix(model) @ values >= own - TIE * abs(own)
+        later = cell_sums(values[model.target], model.offsets)
+        best = model.reward + later >= own - TIE * abs(own)
         policy = _or(graph.progress(allowed & best), policy)
     return values, policy

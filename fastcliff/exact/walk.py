@@ -4,7 +4,7 @@ import numpy as np
 
 from fastcliff.exact.model import Model
 from fastcliff.exact.task import Batch, Problem
-from fastcliff.jit.cache import inline, jitable
+from fastcliff.jit.cache import inline
 from fastcliff.jit.threads import claim
 
 _NEVER = 1 << 62
@@ -17,7 +17,6 @@ def _successor(model: Model, cell: int, state: int, end: int) -> int:
     return end if model.ending[cell] > 0 else state
 
 
-@jitable
 def evaluate_paths(problem: Problem, batch: Batch) -> None:
     """Follow each start to the end or to a state seen before, and add up on the way back."""
     end, actions = len(problem.states), problem.model.actions
