@@ -48,23 +48,27 @@ class Engine:
     """Of a user's code, or `BUILT_IN`."""
     compiled: bool
 
+    @property
+    def built_in(self) -> bool:
+        return self.digest == BUILT_IN
+
     def kernel(self, name: Kernel) -> Function:
         """`loops.learn` or `loops.contest` for this game, without the first argument."""
         with _compiling:
-            rules = self._rules()
+            rules = self.rules()
             if not self.compiled:
                 return partial(getattr(loops, name), rules)
             if (rules, name) not in _kernels:
                 _kernels[rules, name] = self._compile(rules, name)
             return _kernels[rules, name]
 
-    def _rules(self) -> Rules:
+    def rules(self) -> Rules:
         game = self.game
         identity = game.name, self.digest, game.max_turns, game.simultaneous, self.compiled
         # Compiled code has frozen all that it refers to, so its digest may stand for it.
         if identity not in _rules or not self.compiled:
             symbol = re.sub(r"[^a-zA-Z0-9]", "_", f"{game.name}_{self.digest}")
-            _rules[identity] = bind(game, symbol, self.digest != BUILT_IN, self.compiled)
+            _rules[identity] = bind(game, symbol, not self.built_in, self.compiled)
         return _rules[identity]
 
     def _compile(self, rules: Rules, name: Kernel) -> Function:
@@ -110,7 +114,7 @@ class Engine:
             cause = _FAULTS[code].format(seat=seat, value=value, last=self.game.actions - 1)
             raise InputError(f"{self.game.name} broke the rules: {cause}") from None
         except Exception as error:
-            if self.digest == BUILT_IN or isinstance(error, MemoryError):
+            if self.built_in or isinstance(error, MemoryError):
                 raise
             raise InputError(f"{self.game.name} raised {type(error).__name__}: {error}") from error
 

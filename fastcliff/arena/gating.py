@@ -53,7 +53,7 @@ def gate(player: Any, **options: Any) -> Gate:
         match = court.play(one, opponent)
         row = {"player": one.name, **one.setting, "against": opponent.name}
         row |= _judge(match.results - par, z, court.solitary, match.share())
-        like_random = Estimate.of(match.results - by_chance).includes_zero
+        like_random = subject != "random" and Estimate.of(match.results - by_chance).includes_zero
         rows.append(row)
         notes += [f"{one.name} {text}" for text in _remarks(row, like_random, one.view is not None)]
     if len(rows) > 1:

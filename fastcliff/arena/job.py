@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fastcliff.arena.core.sparse import CELL
-from fastcliff.arena.engine import BUILT_IN, Engine
+from fastcliff.arena.engine import Engine
 from fastcliff.arena.learner import Learned, Lesson, bin_size, learn
+from fastcliff.arena.salvage import PartlyDone, index_of
 from fastcliff.arena.table import Table
 from fastcliff.arena.workers import map_threads
+from fastcliff.errors import FastcliffError
 from fastcliff.execution.job import Cost
 from fastcliff.jit.threads import Monitor
 from fastcliff.spec.grid import Grid, Rows
@@ -40,7 +43,7 @@ class Training:
 
     @property
     def code(self) -> Mapping[str, str]:
-        return {} if self.engine.digest == BUILT_IN else {self.subject[1]: self.engine.digest}
+        return {} if self.engine.built_in else {self.subject[1]: self.engine.digest}
 
     @property
     def cost(self) -> Cost:
@@ -53,12 +56,25 @@ class Training:
         return {}
 
     def compute(self, rows: Rows, threads: int, monitor: Monitor) -> dict[str, dict[str, pa.Array]]:
-        def train(lesson: Lesson) -> Learned | None:
-            return learn(self.engine, lesson, self.budget, self.table_memory, monitor)
+        settings = settings_of(self.grid, rows)
+        work = partial(self._attempt, monitor)
+        outcomes = map_threads(work, settings, threads if self.engine.compiled else 1)
+        if monitor.stopped:
+            return {}
+        done = {row: run for row, run in enumerate(outcomes) if isinstance(run, Learned)}
+        error = next((run for run in outcomes if isinstance(run, FastcliffError)), None)
+        if error is None:
+            return _columns(list(done.values()))
+        if not done:
+            raise error
+        indices = np.array([index_of(self.grid, rows.blocks[row], settings[row]) for row in done])
+        raise PartlyDone(error, indices, _columns(list(done.values())))
 
-        lessons = [Lesson(**setting) for setting in settings_of(self.grid, rows)]
-        done = map_threads(train, lessons, threads if self.engine.compiled else 1)
-        return {} if monitor.stopped else _columns([run for run in done if run is not None])
+    def _attempt(self, monitor: Monitor, setting: dict[str, Any]) -> Learned | Exception | None:
+        try:
+            return learn(self.engine, Lesson(**setting), self.budget, self.table_memory, monitor)
+        except FastcliffError as error:
+            return error
 
 
 def settings_of(grid: Grid, rows: Rows) -> list[dict[str, Any]]:

@@ -85,10 +85,8 @@ def _reset(board: _Board, rng: Any) -> None:
 
 
 def _legal(board: _Board, player: int, out: Any) -> int:
-    if board.now.is_terminal():  # The deal alone ended the game; one idle turn collects the result.
-        actions = [0]
-    else:
-        actions = board.now.legal_actions(player)
+    # If the deal alone ended the game, one idle turn collects the result.
+    actions = [0] if board.now.is_terminal() else board.now.legal_actions(player)
     out[: len(actions)] = actions
     return len(actions)
 

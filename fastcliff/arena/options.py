@@ -42,6 +42,11 @@ def _named(name: str, column: str, help: str, read: Any, default: str | None = N
     return Axis(name, help, read, default, column=column, kind="string")
 
 
+def _as_given(raw: Any) -> Any:
+    """Games and players may be objects, and are checked where they are loaded."""
+    return raw
+
+
 _fallback = one_of("fallback", ("baseline", "random"))
 _rule = one_of("rule", ("cautious", "best-mean"))
 _visits = Whole(1, MOST_TRAINING_GAMES)
@@ -79,7 +84,7 @@ AXES = (
         one_of("explored set", ("near", "all")),
     ),
     _named("fallbacks", "fallback", _FALLBACK, _fallback),
-    _named("rules", "rule", _RULE, _rule, "cautious"),
+    _named("rules", "rule", _RULE, _rule, "best-mean"),
     Axis("min_visits", _VISITS, _visits, column="min_visits", kind="int64"),
     Axis("epsilons", "Chances of exploring.", Number(0, 1), column="epsilon", kind="float64"),
     _named(
@@ -91,9 +96,7 @@ AXES = (
     replace(SEEDS, default="0"),
 )
 
-GAME = Option(
-    "game", "A built-in game, file.py:name, or openspiel:NAME.", lambda raw: raw
-)  # A `Game` passes through.
+GAME = Option("game", "A built-in game, file.py:name, or openspiel:NAME.", _as_given)
 UNCOMPILED = Option("uncompiled", "Run as plain Python, to debug a game.", flag, False)
 LEARNING = (
     *AXES,
@@ -108,7 +111,7 @@ MEASURE = (
     Option("games", "Fresh games for each match.", Whole(1, MOST_TEST_GAMES), 20_000),
     Option("seed", "Picks the deals. No training run shares them.", Whole(0, LAST_SEED), 0),
     Option("fallback", _FALLBACK, _fallback),
-    Option("rule", _RULE + " The random fallback implies best-mean.", _rule),
+    Option("rule", _RULE + " Default: cautious, given the baseline fallback.", _rule),
     Option("min_visits", _VISITS, _visits),
     UNCOMPILED,
     *(option for option in EXECUTION if option.name == "threads"),
@@ -116,6 +119,6 @@ MEASURE = (
 AGAINST = Option(
     "against",
     "greedy (if the game has a baseline), random, or a folder with one table.",
-    lambda raw: raw,
+    _as_given,
 )
 GATE = (AGAINST, *MEASURE)

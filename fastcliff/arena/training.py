@@ -9,6 +9,7 @@ from fastcliff.arena.job import Training
 from fastcliff.arena.options import AXES, LEARNING, TRAIN, Opponent
 from fastcliff.arena.players import Player, Policy
 from fastcliff.arena.resolve import resolve
+from fastcliff.arena.salvage import keeping_finished
 from fastcliff.arena.trained import Trained
 from fastcliff.errors import InputError
 from fastcliff.execution.execute import execute
@@ -27,7 +28,8 @@ def train(file: str | Path | None = None, **options: Any) -> Trained:
     if chosen["dry_run"]:
         raise InputError("dry-run is for the command line")
     names = "out", "threads", "shard", "scheduler", "overwrite"
-    return Trained(execute(job, **{name: chosen[name] for name in names}), job.engine.game)
+    with keeping_finished(job, chosen["out"], chosen["shard"]):
+        return Trained(execute(job, **{name: chosen[name] for name in names}), job.engine.game)
 
 
 def describe(
@@ -42,6 +44,8 @@ def describe(
     for axis, names in ("state_keys", game.state_keys), ("action_keys", game.action_key_names):
         read = one_of(axis.replace("_", " ").removesuffix("s"), names)
         chosen[axis] = tuple(map(read, chosen[axis]))
+    if not engine.built_in:
+        engine.rules()  # A game that does not compile is refused before any folder is touched.
     grid = Grid.of(AXES, chosen, lambda names: _used(game, names))
     return Training(engine, grid, chosen["games"], chosen["table_memory"]), chosen
 

@@ -205,7 +205,7 @@ def _survey(game: Rules, desk: Desk, who: int, count: int) -> None:
 
 @inline
 def decide(game: Rules, desk: Desk, who: int, seat: int, rng: Any) -> int:
-    """The action of player `who` in `seat`, if it is to move. A table's player adds to its trail."""
+    """The action of player `who` in `seat`, if it is to move. With a table, it leaves a trail."""
     player = desk.players[who]
     count = _list_legal(game, desk, player, seat)
     if count == 0:

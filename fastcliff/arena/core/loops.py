@@ -33,7 +33,7 @@ def _begin(game: Rules, desk: Desk, chance: Any) -> None:
 def play(
     game: Rules, desk: Desk, home: int, rival: int, agent: Any, chance: Any
 ) -> tuple[float, int]:
-    """One game of player 0 in seat `home` against player `rival`: seat 0's result, and the turns."""
+    """One game of player 0 in seat `home` against player `rival`: seat 0's result and the turns."""
     _begin(game, desk, chance)
     for turn in range(game.max_turns):
         moved = False

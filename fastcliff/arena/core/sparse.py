@@ -33,7 +33,7 @@ _GOLDEN = np.int64(0x9E3779B97F4A7C15 - 2**64)
 def find(slots: Any, first: int, bits: int, key: int) -> int:
     """The slot that holds `key` or would, among `2**bits` from `first` (Fibonacci hashing)."""
     mask = (1 << bits) - 1
-    place = np.int64(key) * _GOLDEN >> 64 - bits & mask
+    place: Any = np.int64(key) * _GOLDEN >> 64 - bits & mask
     while slots[first + place]["count"] != 0 and slots[first + place]["key"] != key:
         place = place + 1 & mask
     return first + place
@@ -78,8 +78,8 @@ def record(
 ) -> bool:
     """Count `reward` in the cell of `move` (Welford, 1962), or return False for want of room.
 
-    A cell counts each episode once, by its rising `stamp`. That is the first-visit rule, and it also
-    lets an episode be recorded again from its start after the table has grown.
+    A cell counts each episode once, by its rising `stamp`. That is the first-visit rule, and it
+    also lets an episode be recorded again from its start after the table has grown.
     """
     slot = slots[find(slots, 0, bits, move["key"])]
     index = _cell_of(cells, slot, move["label"])

@@ -165,5 +165,5 @@ GAME = Game(
     simultaneous=True,
     max_turns=rules.LAST_TURN,
     cells=20_000,
-    defaults={"games": 300_000, "epsilons": 0.1, "epsilon_schedules": "linear:0.05"},
+    defaults={"games": 300_000, "epsilons": 0.5},
 )

@@ -1,0 +1,103 @@
+"""Users' games and outside engines, and what happens when they misbehave."""
+
+from dataclasses import replace
+
+import pytest
+
+from fastcliff import InputError, arena
+
+
+def test_a_users_game_learns_alike_compiled_and_not(nim):
+    fast, slow = (
+        arena.train(game=nim, games=5000, min_visits=1, uncompiled=flag) for flag in (False, True)
+    )
+    assert fast.source.read("tables").equals(slow.source.read("tables"))
+    cells = fast.tables().query("keys < 12 and keys % 4 != 0")
+    best = cells.loc[cells.groupby("keys")["means"].idxmax()]
+    assert (best["actions"] + 1).tolist() == (best["keys"] % 4).tolist()  # Bouton's solution.
+
+
+def test_a_compiled_game_that_misbehaves_is_an_error_and_not_a_crash(nim):
+    keys = {"stones": nim.key, "astray": lambda state, player: state[2]}
+    game = replace(nim, key=keys, baseline=lambda state, player: 2)
+    with pytest.raises(InputError, match="nim raised IndexError"):
+        arena.train(game=game, state_keys="astray", seeds="0-1", threads=2)
+    with pytest.raises(InputError, match="baseline chose the illegal action 2 for player"):
+        arena.train(game=game, seeds="0-1", threads=2)
+
+
+def listing(*actions):
+    def legal(state, player, out):
+        out[: len(actions)] = actions
+        return len(actions)
+
+    return legal
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"baseline": lambda state, player: -1}, "baseline chose the illegal action -1"),
+        ({"near": listing(2)}, "near listed the illegal action 2"),
+        ({"near": listing()}, "a list of 0 actions"),
+        ({"legal": listing(0, 3)}, "illegal action 3; ids run from 0 to 2"),
+        ({"legal": lambda state, player, out: 4}, "a list of 4 actions"),
+        ({"legal": listing()}, "no player has a legal action at turn 1"),
+        ({"step": lambda *_: (False, 0.0), "max_turns": 50}, "not over after 50 turns"),
+        ({"step": lambda *_: (True, float("nan"))}, "not a finite number"),
+        ({"key": lambda state, player: 1 // 0}, "raised ZeroDivisionError"),
+        ({"action_keys": {"far": lambda a: 7}, "defaults": {"action_keys": "far"}}, "key gave 7"),
+        ({"players": 3}, "players"),
+        ({"step": None}, "step must be a function"),
+        ({"defaults": {"epsilon": 0.1}}, "in the defaults of nim"),
+    ],
+)
+def test_a_broken_game_is_named(nim, change, words):
+    with pytest.raises(InputError, match=words):
+        arena.train(game=replace(nim, compiled=False, **change), games=200)
+
+
+def test_a_game_that_does_not_compile_touches_nothing(cli, nim_file, tmp_path):
+    text = nim_file.read_text().replace("return state[STONES]\n", "return len(sorted(globals()))\n")
+    (tmp_path / "mine.py").write_text(text)
+    outcome = cli("arena", "train", "--game", "mine.py:nim", "--out", "out")
+    assert outcome.refused("key default does not compile", "globals", "mine.py")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_folder_needs_its_game_again_and_unchanged(cli, nim_file, tmp_path):
+    file, game = tmp_path / "mine.py", ("--game", "mine.py:nim", "--uncompiled", "--games", 300)
+    file.write_text(nim_file.read_text())
+    assert cli("arena", "train", *game, "--out", "out").code == 0
+    assert cli("arena", "gate", "out").refused("pass it again")
+    assert cli("arena", "gate", "out", "--game", "duel").refused("trained on nim")
+    file.write_text("# A comment.\n" + nim_file.read_text())
+    assert cli("arena", "gate", "out", *game, "--format", "json").rows[0]["against"] == "greedy"
+    file.write_text(nim_file.read_text().replace("10 + rng", "11 + rng"))
+    assert cli("arena", "gate", "out", *game).refused("has changed")
+    assert cli("arena", "train", *game, "--out", "out").code == 2
+
+
+def test_openspiels_tic_tac_toe_trains_the_very_table_that_ours_does():
+    pytest.importorskip("pyspiel")
+    ours = arena.train(game="tic-tac-toe", games=500, epsilons=0.3).tables()
+    theirs = arena.train(game="openspiel:tic_tac_toe", games=500, epsilons=0.3).tables()
+    columns = ["actions", "visits", "means"]
+    assert sorted(ours[columns].to_numpy().tolist()) == sorted(theirs[columns].to_numpy().tolist())
+
+
+@pytest.mark.parametrize("name", ["kuhn_poker", "goofspiel(num_cards=3)", "blackjack"])
+def test_openspiel_games_with_chance_simultaneous_moves_or_one_player(name):
+    pytest.importorskip("pyspiel")
+    trained = arena.train(game=f"openspiel:{name}", games=3000, epsilons=0.3)
+    assert arena.audit(trained, games=1500).rows[0]["effect"] > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("hearts", "more than two"), ("matrix_pd", "gain is not"), ("tictactoe", "did you mean")],
+)
+def test_openspiel_games_that_do_not_fit(name, words):
+    pytest.importorskip("pyspiel")
+    with pytest.raises(InputError, match=words):
+        arena.train(game=f"openspiel:{name}")
