@@ -55,7 +55,7 @@ def solve(
     epsilon: float | None = None,
     env_option: Any = None,
 ) -> exact.Solution:
-    """The exact optimum of an environment; with `epsilon`, also the best ε-greedy policy's value."""
+    """The exact optimum of an environment; with `epsilon`, also the best ε-greedy value."""
     mdp = resolve(ENV.parse(env), ENV_OPTION.parse(env_option or {}))
     return exact.solve(mdp, gamma, horizon, epsilon)
 

@@ -48,15 +48,25 @@ def compiled(
     `variant` must tell apart all closures that come from one factory. None keeps the kernel off the
     disk, as a user's code must be: nothing tells us when that changes.
     """
+    kernel = numba.njit(nogil=True, error_model="numpy", **options)
+    return build(kernel(renamed(function, variant, str(signature), options)), signature, variant)
+
+
+def renamed(function: Callable[..., Any], variant: str | None, *details: Any) -> FunctionType:
+    """A copy of `function`, named after all that its machine code depends on."""
     source = FunctionType(
         function.__code__, function.__globals__, function.__name__, None, function.__closure__
     )
     subpackage = function.__module__.partition(".")[2].partition(".")[0]
-    origin = (function.__qualname__, id(function) if variant is None else variant, str(signature))
-    tools = (numba.__version__, cpu_target.target_context.codegen().magic_tuple(), options)
-    recipe = repr((origin, tools, _sources("jit"), _sources(subpackage)))
+    origin = (function.__qualname__, id(function) if variant is None else variant, details)
+    tools = (numba.__version__, cpu_target.target_context.codegen().magic_tuple())
+    recipe = repr((origin, tools, *map(_sources, ("spec", "jit", subpackage))))
     source.__qualname__ = f"{function.__name__}_{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
-    kernel = numba.njit(nogil=True, error_model="numpy", **options)(source)
+    return source
+
+
+def build(kernel: Any, signature: Any, variant: str | None) -> Any:
+    """Fix a new dispatcher to one signature, through the disk unless `variant` is None."""
     if variant is not None:
         with suppress(RuntimeError):  # No folder is writable.
             kernel.enable_caching()

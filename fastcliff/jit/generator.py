@@ -86,7 +86,7 @@ def ticket(rng: Generator) -> Any:
 @inline
 def threshold(probability: Any) -> Any:
     """The integer that a `ticket` is below exactly when `random()` is below `probability`."""
-    return np.int64(np.ceil(probability * 2.0**53))
+    return np.int64(math.ceil(probability * 2.0**53))
 
 
 @inline

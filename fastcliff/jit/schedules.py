@@ -10,7 +10,7 @@ _LINEAR, _EXP = int(Shape.LINEAR), int(Shape.EXP)
 def scheduled(
     shape: int, value: float, current: float, end: float, rate: float, progress: float
 ) -> float:
-    """An episode's value, from the first `value`, the last episode's, and the budget's share spent."""
+    """An episode's value, from the first `value`, the last one, and the budget's share spent."""
     if shape == _LINEAR:
         return end + (value - end) * (1 - progress)
     if shape == _EXP and progress > 0:

@@ -10,6 +10,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from fastcliff.jit.cache import compiled, inline
+from fastcliff.jit.vector import I64, on_gpu
 
 _STOP, _STEPS, _SPENT = 0, 8, 9  # The flag is read often, so it has a cache line to itself.
 
@@ -103,7 +104,10 @@ def _fetch_add(typing: Any, cells: Any, index: Any, amount: Any) -> Any:
 @intrinsic
 def _fetch(typing: Any, cells: Any, index: Any) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load_atomic(_address(context, builder, cells, *args), "monotonic", 8)
+        address = _address(context, builder, cells, *args)
+        if on_gpu(builder):  # NVVM has no atomic load.
+            return builder.atomic_rmw("add", address, I64(0), "monotonic")
+        return builder.load_atomic(address, "monotonic", 8)
 
     return types.int64(cells, types.int64), codegen
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numba
 from numba import types
-from numba.extending import register_jitable
+from numba.extending import overload
 
 from fastcliff.errors import InputError
 from fastcliff.jit.vector import Vector, widened
@@ -15,17 +15,19 @@ from fastcliff.kernels.state import Part
 from fastcliff.spec.methods import OFFERS, asks
 from fastcliff.spec.plugins import digest
 
+_COPIES: dict[str, Part] = {}
 
-def compilable(function: Any) -> Part:
+
+def compilable(rule: Any) -> Part:
     """A compilable copy of a user's rule. Numba freezes globals, so new values need a new copy."""
-    return _copy(function, digest(function))
-
-
-@cache
-def _copy(function: Any, version: str) -> Part:
-    copy = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
-    copy.__name__ = f"{function.__name__}_{version}"
-    return register_jitable(forceinline=True, error_model="numpy")(copy)
+    name = f"{rule.__name__}_{digest(rule)}"
+    if name not in _COPIES:
+        copy = FunctionType(rule.__code__, rule.__globals__, name, closure=rule.__closure__)
+        for target, checked in ("cpu", True), ("cuda", False):  # CUDA cannot check indices.
+            options = {"forceinline": True, "error_model": "numpy", "boundscheck": checked}
+            overload(copy, options, strict=False, target=target)(lambda *_: copy)
+        _COPIES[name] = copy
+    return _COPIES[name]
 
 
 @cache

@@ -5,7 +5,7 @@ from fastcliff.jit.generator import random, reseed
 from fastcliff.jit.vector import where
 from fastcliff.kernels.one_step import backed_up
 from fastcliff.kernels.policy import act
-from fastcliff.kernels.rows import first_best
+from fastcliff.kernels.rows import Row, first_best
 from fastcliff.kernels.state import How, Job, Learner, Run
 from fastcliff.kernels.world import move, row_of
 
@@ -18,16 +18,23 @@ def prepare_tables(run: Run, job: Job, how: How) -> None:
 
 
 @inline
+def crossed(own: Row, other: Row) -> float:
+    """One table names the best action, and the other values it."""
+    return other[first_best(own)]
+
+
+@inline
 def double_q(run: Run, job: Job, how: How) -> None:
-    """A coin picks the table to update. It names the best next action, and the other values it."""
+    """A coin picks the table to update."""
     act(run, job, how)
     move(run, job, how)
     tables, cell = run.reals, run.cell
     own = where(random(run.extra) < 0.5, 0, job.world.cells)
     other = job.world.cells - own
-    best = first_best(row_of(tables, own, run.row, job, how))
-    value = tables[own + cell]
-    target = backed_up(run, tables[other + run.row + best])
+    ahead = crossed(
+        row_of(tables, own, run.row, job, how), row_of(tables, other, run.row, job, how)
+    )
+    value, target = tables[own + cell], backed_up(run, ahead)
     value += how.step_size(run, job, cell) * (target - value)
     tables[own + cell] = value
     job.q[run.table + cell] = (value + tables[other + cell]) / 2

@@ -16,6 +16,7 @@ from fastcliff.jit.struct import View, at_address, copy, lanes_at, on_stack
 from fastcliff.jit.threads import report, stopped
 from fastcliff.jit.vector import bits
 from fastcliff.kernels.episodes import assign_slot, by_steps, turn_over
+from fastcliff.kernels.policy import act
 from fastcliff.kernels.state import How, Job, Run
 from fastcliff.kernels.world import move, over
 
@@ -43,6 +44,8 @@ def kernel(how: How, cached: bool) -> Any:
                 if not turn_over(run, job, how):
                     busy -= 1
                     _swap(run, lanes_at(lanes, busy, 1), spare)
+                elif how.chooses_first:
+                    act(run, job, how)
             if steps > 2**16 or not busy:
                 report(job.monitor, steps, steps if by_steps(job) else episodes)
                 steps = episodes = 0

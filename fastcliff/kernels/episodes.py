@@ -7,7 +7,6 @@ from fastcliff.jit.generator import reseed, threshold
 from fastcliff.jit.schedules import scheduled
 from fastcliff.jit.struct import advanced, copy
 from fastcliff.jit.threads import claim
-from fastcliff.kernels.policy import act
 from fastcliff.kernels.rows import first_best, row_at
 from fastcliff.kernels.state import RECENT, How, Job, Run
 from fastcliff.kernels.world import draw_start, terminated
@@ -27,7 +26,8 @@ def assign_slot(run: Run, job: Job, slot: int) -> None:
 def turn_over(run: Run, job: Job, how: How) -> bool:
     """Begin the next episode, of another run if this one is complete. False if none is left.
 
-    A lane that has yet to take a step starts the run at `run.index`.
+    A lane that has yet to take a step starts the run at `run.index`. If the learner chooses first,
+    that choice is left to the caller.
     """
     new = run.length == 0
     if not new:
@@ -43,8 +43,6 @@ def turn_over(run: Run, job: Job, how: How) -> bool:
         how.prepare(run, job, how)
     _begin_episode(run, job)
     run.row = draw_start(run, job, how)
-    if how.chooses_first:
-        act(run, job, how)
     return True
 
 

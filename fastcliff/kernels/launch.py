@@ -1,6 +1,7 @@
 """Hands a kernel its memory, and runs it on the CPU's threads."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -69,7 +70,7 @@ class Launcher:
 
     @property
     def table_size(self) -> int:
-        """An odd number of cache lines, so that one row of every lane does not share a cache set."""
+        """An odd number of cache lines, so that the lanes do not compete for cache sets."""
         return 8 * ((self.flat.fields["cells"] + 3 + 7) // 8 | 1)
 
     @property
@@ -85,16 +86,16 @@ class Launcher:
     @property
     def lanes(self) -> int:
         """The most runs that one thread works on at once."""
-        lanes = min(driver.LANES, LANE_MEMORY // self._slot_bytes)
+        lanes = min(driver.LANES, LANE_MEMORY // self.slot_bytes)
         return lanes if self.how.width > 1 and lanes >= driver.FEWEST else 1
 
     @property
     def scratch(self) -> int:
         """Bytes that one thread works in."""
-        return driver.slots(self.lanes, self.how.width) * self._slot_bytes
+        return driver.slots(self.lanes, self.how.width) * self.slot_bytes
 
     @property
-    def _slot_bytes(self) -> int:
+    def slot_bytes(self) -> int:
         return 8 * sum(size for size, _ in self.slot.values())
 
     def job(self, address: Callable[[Any], int], **fields: Any) -> NDArray[Any]:
@@ -124,7 +125,9 @@ class Launcher:
         arrays |= out._asdict() | {"settings": settings, "monitor": monitor.cells}
         arrays["next_run"] = np.array([threads * lanes])
         job = self.job(_address, runs=len(settings), threads=threads, lanes=lanes, **arrays)
-        spread(kernel, threads, _address(job))
+        # On several threads a user's exception is lost anyway; the runs left undone tell of it.
+        with suppress(() if self.built_in else Exception):
+            spread(kernel, threads, _address(job))
 
 
 def _fill(record: Any, fields: Mapping[str, Any], address: Callable[[Any], int]) -> None:

@@ -160,7 +160,7 @@ class Learner(NamedTuple):
 
 @dataclass(frozen=True)
 class How(Constants):
-    """The parts and sizes that a kernel is compiled for. It holds no code that a run never needs."""
+    """The parts and sizes that a kernel is compiled for, so that it holds nothing needless."""
 
     advance: Part
     width: int

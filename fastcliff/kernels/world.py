@@ -1,6 +1,6 @@
 """The environment's side of a step.
 
-Outcomes are drawn as Gymnasium draws them: the first whose cumulative probability exceeds a uniform.
+Outcomes are drawn as in Gymnasium: the first whose cumulative probability exceeds a uniform.
 """
 
 from typing import Any

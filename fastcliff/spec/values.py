@@ -92,7 +92,7 @@ def items(raw: Any) -> list[Any]:
         if isinstance(entry, str):
             found += [part.strip() for part in entry.split(",") if part.strip()]
         else:
-            found.append(entry.item() if getattr(entry, "ndim", None) == 0 else entry)
+            found.append(entry[()] if getattr(entry, "ndim", None) == 0 else entry)
         if len(found) > 100 * MOST_VALUES:
             raise InputError(f"the list is longer than the limit of {100 * MOST_VALUES:,}")
     if not found:

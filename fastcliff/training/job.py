@@ -17,6 +17,7 @@ from fastcliff.exact.greedy import GreedyEvaluator
 from fastcliff.execution.job import Cost
 from fastcliff.jit import struct
 from fastcliff.jit.threads import Monitor
+from fastcliff.kernels import gpu
 from fastcliff.kernels.flatten import Flat, flatten, shortest_episode
 from fastcliff.kernels.launch import UNLIMITED, Launcher, Plan, Trained
 from fastcliff.kernels.recipe import learner_of, recipe, vector_width
@@ -119,11 +120,9 @@ class SweepJob:
             if not monitor.stopped:
                 launch, runs = self._launchers[rows.blocks[first]], slice(first, last)
                 launch(settings[runs], trained.part(runs), threads, monitor)
-        if not monitor.stopped and not trained.tallies["steps"].all():
-            method = self.grid.blocks[rows.blocks[trained.tallies["steps"].argmin()]].names[
-                "method"
-            ]
-            raise InputError(f"the rule {method} raised an exception while it trained")
+                if not monitor.stopped and not trained.tallies["steps"][runs].all():
+                    name = self.grid.blocks[rows.blocks[first]].names["method"]
+                    raise InputError(f"the rule {name} raised an error, such as a bad index")
         return trained
 
     @cached_property
@@ -150,9 +149,7 @@ class SweepJob:
         method, flat = self.methods[str(block.names["method"])], self._flat
         kind, width = Launcher, vector_width()
         if self.device == "cuda":
-            from fastcliff.kernels.cuda import GpuLauncher
-
-            kind, width = GpuLauncher, 1
+            kind, width = gpu.launcher_for(method, block.names), 1
         longest = min(self.max_steps, self._plan.steps)
         memory = learner_of(method, block.names).memory
         return kind(

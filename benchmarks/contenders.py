@@ -1,0 +1,57 @@
+"""The ways of running fastcliff that the benchmarks time. Each returns the steps that it took."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+
+import fastcliff
+from fastcliff.jit.threads import Monitor
+from fastcliff.training.description import describe
+from fastcliff.training.job import SweepJob
+
+PEERS = Path(__file__).parent / "peers"
+
+
+def kernel(threads=1, **options):
+    """Seeding, training and recording, but no exact evaluation or tables of results."""
+    job = SweepJob.of(describe(None, options))
+    rows = job.grid.take(np.arange(job.grid.size))
+    return lambda: int(job.train(rows, threads, Monitor()).tallies["steps"].sum())
+
+
+def python(threads=1, **options):
+    def run():
+        results = fastcliff.sweep(threads=threads, **options)
+        return int(results.source.read("runs", ["steps"])["steps"].to_numpy().sum())
+
+    return run
+
+
+def process(*arguments, **how):
+    """The seconds that a Python process takes."""
+    start = time.perf_counter()
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True, **how)
+    return time.perf_counter() - start
+
+
+def command(*arguments, **how):
+    """The steps and seconds of one whole `fastcliff sweep`."""
+    with tempfile.TemporaryDirectory() as folder:
+        seconds = process("-m", "fastcliff", "sweep", "--out", folder, *arguments, **how)
+        steps = pq.read_table(Path(folder, "runs"), columns=["steps"])["steps"]
+        return int(steps.to_numpy().sum()), seconds
+
+
+def less_start_up(seeds, *arguments):
+    """`command`, less the time that it takes with a single seed."""
+
+    def run():
+        steps, seconds = command("--seeds", seeds, *arguments)
+        return steps, seconds - command("--seeds", 0, *arguments)[1]
+
+    return run

@@ -1,0 +1,158 @@
+"""Hands the CUDA kernel its memory, and brings back one piece's results while the next trains."""
+
+import time
+import warnings
+from collections.abc import Mapping
+from functools import cached_property
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcliff.errors import InputError, require
+from fastcliff.jit.threads import Monitor
+from fastcliff.kernels import one_step
+from fastcliff.kernels.launch import Launcher, Trained
+from fastcliff.kernels.recipe import learner_of
+from fastcliff.spec.methods import Method
+
+BLOCK_SHARED = 48 * 2**10
+"""Bytes of shared memory that a block has on every card."""
+FEWEST_IN_BLOCK = 16
+WARPS = 16
+"""Per multiprocessor, for tables in the device's own memory. More would spill its cache."""
+PIECE = 2**17
+"""Runs in one launch."""
+
+
+def launcher_for(method: Method, names: Mapping[str, str | None]) -> type[Launcher]:
+    """`GpuLauncher`, if it can run this method here."""
+    if learner_of(method, names).step is not one_step.step:
+        raise InputError(f"device cuda runs only one-step rules, not {method.name}; use device cpu")
+    if not find_spec("numba_cuda"):
+        raise InputError(
+            "device cuda needs an NVIDIA GPU and the extra 'cuda': "
+            'run pip install ".[cuda]" in your copy of fastcliff'
+        )
+    if not _cuda().is_available():
+        raise InputError("device cuda needs an NVIDIA GPU and its driver, and none was found")
+    return GpuLauncher
+
+
+def _cuda() -> Any:
+    return require("numba.cuda", "cuda")
+
+
+class GpuLauncher(Launcher):
+    @property
+    def table_size(self) -> int:
+        """Odd, to spread a row over the banks of shared memory, and with one cell to spare."""
+        return self.flat.fields["cells"] + 1 | 1
+
+    @property
+    def lanes(self) -> int:
+        return 4 * PIECE
+
+    @property
+    def scratch(self) -> int:
+        return 0
+
+    @property
+    def shared(self) -> bool:
+        return BLOCK_SHARED // (8 * self.table_size) >= FEWEST_IN_BLOCK
+
+    @cached_property
+    def shape(self) -> tuple[int, int, int]:
+        """The blocks that the card holds at once, their threads, and their shared bytes."""
+        cuda = _cuda()
+        card, free = cuda.get_current_device(), cuda.current_context().get_memory_info().free
+        if self.shared:
+            threads = min(32, BLOCK_SHARED // (8 * self.table_size))
+            size = 8 * self.table_size * threads
+            each = min(32, card.MAX_SHARED_MEMORY_PER_MULTIPROCESSOR // (size + 1024))
+            return card.MULTIPROCESSOR_COUNT * each, threads, size
+        fitting = free // 4 // self.slot_bytes
+        if not fitting:
+            raise InputError(f"one run's {self.slot_bytes:,} bytes do not fit on the GPU")
+        threads = min(32, fitting)
+        return min(card.MULTIPROCESSOR_COUNT * WARPS, fitting // threads), threads, 0
+
+    def __call__(self, settings: NDArray[Any], out: Trained, _: int, monitor: Monitor) -> None:
+        counters = _Counters(monitor)
+        queues = [_Queue(self, counters) for _ in range(2)]
+        for number, first in enumerate(range(0, len(settings), PIECE)):
+            queue, runs = queues[number % 2], slice(first, first + PIECE)
+            queue.collect()
+            if not monitor.stopped:
+                queue.launch(settings[runs], out.part(runs))
+        for queue in sorted(queues, key=lambda queue: queue.since):
+            queue.collect()
+        counters.exchange()
+
+
+class _Counters:
+    """The device's copy of a `Monitor`."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        self.monitor, self.stream, self.seen = monitor, _cuda().stream(), Monitor()
+        self.cells = _cuda().to_device(self.seen.cells)
+
+    def exchange(self) -> None:
+        steps, spent = self.seen.steps, self.seen.spent
+        self.cells.copy_to_host(self.seen.cells, self.stream)
+        self.stream.synchronize()
+        self.monitor.add(self.seen.steps - steps, self.seen.spent - spent)
+        if self.monitor.stopped:
+            self.cells.copy_to_device(self.monitor.cells, self.stream)
+
+
+class _Queue:
+    """A stream, and the piece that is training on it."""
+
+    def __init__(self, launcher: GpuLauncher, counters: _Counters) -> None:
+        self.launcher, self.counters, self.stream = launcher, counters, _cuda().stream()
+        self.out: Trained | None = None
+        self.arrays: dict[int | str, Any] = {}
+        self.done, self.since = _cuda().event(timing=False), 0.0
+
+    def launch(self, settings: NDArray[Any], out: Trained) -> None:
+        from fastcliff.kernels.cuda import kernel
+
+        launcher, cuda = self.launcher, _cuda()
+        blocks, threads, size = launcher.shape
+        blocks = min(blocks, -(-len(settings) // threads))
+        needs = {name: 8 * count * blocks * threads for name, (count, _) in launcher.slot.items()}
+        needs |= {name: array.nbytes for name, array in out._asdict().items()}
+        for name in needs.keys() - self.arrays.keys():  # No later piece is larger than the first.
+            self.arrays[name] = cuda.device_array(max(needs[name], 8), np.uint8)
+        fields = {name: self.arrays[name] for name in needs} | {"monitor": self.counters.cells}
+        fields |= {"settings": settings, "next_run": np.array([blocks * threads])}
+        job = launcher.job(self._address, runs=len(settings), **fields)
+        train = kernel(launcher.how, launcher.shared, launcher.built_in)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*under-utilization")
+            train[blocks, threads, self.stream, size](tuple(job.view(np.int64)))
+        self.done.record(self.stream)
+        self.out, self.since = out, time.monotonic()
+
+    def _address(self, array: Any) -> int:
+        if isinstance(array, np.ndarray):
+            if not array.size:
+                return 0
+            array = _cuda().to_device(array.reshape(-1).view(np.uint8), self.stream)
+            self.arrays[id(array)] = array
+        return array.__cuda_array_interface__["data"][0]
+
+    def collect(self) -> None:
+        if self.out is None:
+            return
+        while not self.done.query():
+            self.counters.exchange()
+            time.sleep(5e-4)
+        for name, array in self.out._asdict().items():
+            if array.size:
+                target = array.reshape(-1).view(np.uint8)
+                self.arrays[name][: array.nbytes].copy_to_host(target, self.stream)
+        self.stream.synchronize()
+        self.out = None

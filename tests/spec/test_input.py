@@ -1,0 +1,87 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fastcliff
+from fastcliff.spec import values
+from fastcliff.spec.schedules import read_schedule
+
+
+@pytest.mark.parametrize(
+    ("name", "raw", "words"),
+    [
+        ("alphas", "nan", "not a finite number"),
+        ("alphas", "0", "outside (0, 1]"),
+        ("alphas", "1.5", "outside (0, 1]"),
+        ("alphas", "0:1:1e-15", "limit"),
+        ("alphas", "1:0.1:0.1", "ascend"),
+        ("alphas", "0.1:1", "FIRST:LAST:STEP"),
+        ("alphas", "", "empty"),
+        ("epsilons", "-0.1", "outside [0, 1]"),
+        ("gammas", "1.01", "outside [0, 1]"),
+        ("initial_values", "1e999", "not a finite number"),
+        ("seeds", "9-0", "reversed"),
+        ("seeds", "-1", "outside"),
+        ("seeds", "1.5", "whole"),
+        ("seeds", str(2**63), "outside"),
+        ("seeds", "0-99999999999999", "limit"),
+        ("methods", "sarsa,q-lerning", "did you mean 'q-learning'"),
+        ("epsilon_schedules", "exp", "exp:RATE"),
+        ("epsilon_schedules", "liner", "did you mean 'linear'"),
+        ("lambdas", "0.5", "not used by q-learning, sarsa"),
+        ("temperatures", "2", "not used"),
+        ("episodes", "0", "outside"),
+        ("keep", "curve", "did you mean 'curves'"),
+        ("env", "clif", "did you mean 'cliff'"),
+    ],
+)
+def test_bad_values_get_one_line_and_leave_nothing(cli, name, raw, words):
+    assert cli("sweep", f"--{name.replace('_', '-')}={raw}").refused(words)
+    assert not list(Path().iterdir())
+    with pytest.raises(ValueError) as raised:
+        fastcliff.sweep(**{name: raw})
+    assert words in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (b"alpha = 0.1", "did you mean 'alphas'"),
+        (b"alphas = [", "not valid TOML"),
+        (b"alphas = true", "not a number"),
+        (b"episodes = 5\nsteps = 5", "not both"),
+        (b"seeds = 1\nSeeds = 2", "twice"),
+        ("seeds = 1".encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_bad_files(cli, text, words):
+    Path("sweep.toml").write_bytes(text)
+    assert cli("sweep", "sweep.toml").refused(words)
+
+
+def test_bad_places(cli):
+    Path("file").touch()
+    assert cli("sweep", "missing.toml").refused("missing.toml")
+    assert cli("sweep", "--out", "file/below").refused("file")
+    assert cli("sweep", "--alhpas", 1).refused("--alphas")
+
+
+def test_ranges_are_computed_in_decimal():
+    assert values.numbers("0.8:1:0.1", float) == (0.8, 0.9, 1)
+    assert values.numbers("0.1:1:0.1", float) == tuple(tenth / 10 for tenth in range(1, 11))
+    assert values.numbers(np.float32([0.1]), values.Number()) == (0.1,)
+
+
+@given(st.lists(st.tuples(st.integers(0, 40), st.integers(0, 9)), min_size=1))
+def test_seeds_are_the_union_of_their_ranges(spans):
+    parsed = values.seeds(", ".join(f"{first}-{first + more}" for first, more in spans))
+    expected = {seed for first, more in spans for seed in range(first, first + more + 1)}
+    assert [seed for span in parsed for seed in span] == sorted(expected)
+
+
+def test_a_schedule_has_one_name():
+    spellings = ["Linear:0.0", "EXP : .50 : 0", "visits:1", "exp:1:1e-2"]
+    assert list(map(read_schedule, spellings)) == ["linear", "exp:0.5", "visits", "exp:1:0.01"]
