@@ -76,6 +76,12 @@ def _entries(transitions: Any) -> _Entries:
         hint = "; for [A, S, S], pass transitions.transpose(1, 0, 2)" if by_action else ""
         raise InputError(f"transitions must have shape [S, A, S], not {dense.shape}{hint}")
     states, actions, _ = dense.shape
+    listed = isinstance(transitions, list | tuple) and isinstance(transitions[0], np.ndarray)
+    if listed and states == actions > 1:
+        raise InputError(
+            "transitions as a list of square arrays could be by state or by action; "
+            "stack them into one array [S, A, S]"
+        )
     state, action, target = where = np.nonzero(dense)
     return _Entries(states, actions, state * actions + action, target, dense[where].astype(float))
 

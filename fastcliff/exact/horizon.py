@@ -25,6 +25,7 @@ def induction(model: Model, horizon: int, work: int = MOST_WORK) -> tuple[np.nda
         stages = min(horizon - done, max(16, done), 1 + 10**8 // size)
         call(_stages, model, values, gains, policy, stages)
         done += stages
+        gains[abs(gains) < 5e-16 * abs(values)] = 0  # The last bit may flicker for ever.
         low, high = (f(gains, initial=0 if ends else gains[0]) for f in (np.min, np.max))
         left, scale = horizon - done, abs(values).max()
         if not (high - low) * left > 1e-15 * scale + 1e-11 * min(abs(low), abs(high)) * left:

@@ -33,6 +33,7 @@ def improve(
     values, nowhere = _evaluate(model, policy), np.zeros(model.states, bool)
     floor = 0.0 if bounded else TIE * abs(model.reward[allowed]).max()
     patience, sweeps = 20 if model.states < 5_000 else 1, 32
+    most = max(128, int(model.states**0.5))  # About what evaluating a grid costs.
     while patience:
         trial = _swept(model, allowed, may_stop, policy, values, floor, sweeps)
         if np.array_equal(trial, policy):
@@ -41,7 +42,7 @@ def improve(
         if stuck.any() and not bounded:
             return Improved(values, trial, stuck)
         policy, before = np.where(stuck, policy, trial), values
-        values, sweeps = _evaluate(model, policy), min(2 * sweeps, 128)
+        values, sweeps = _evaluate(model, policy), min(4 * sweeps, most)
         patience -= not _has_gained(model, policy, before, values)
     return Improved(values, policy, nowhere)
 

@@ -139,15 +139,20 @@ def _by_scipy(chain: Model, payment: np.ndarray) -> np.ndarray | None:
 
 
 def _by_krylov(system: Any, side: np.ndarray) -> np.ndarray:
-    from scipy.sparse.linalg import lgmres
+    """Refine until only rounding is left of the residual, or it stops shrinking."""
+    from scipy.sparse.linalg import bicgstab, lgmres
 
-    scale = abs(side).max() or 1.0
     x = np.zeros(len(side))
-    for _ in range(40):
-        residual = side / scale - system @ x
-        if abs(residual).max() <= 1e-14 * abs(x).max():
-            return x * scale
-        x += lgmres(system, residual, rtol=1e-8, maxiter=4, inner_m=20)[0]
+    for method, steps in (bicgstab, 200), (lgmres, 8):  # The quick one can break down.
+        for _ in range(12):
+            residual = side - system @ x
+            if (size := abs(residual).max()) <= 1e-14 * abs(x).max():
+                return x
+            with np.errstate(all="ignore"):
+                better = x + size * method(system, residual / size, rtol=1e-7, maxiter=steps)[0]
+            if not abs(side - system @ better).max() < size / 2:
+                break
+            x = better
     return x * np.nan
 
 

@@ -68,6 +68,7 @@ def _changed(table, index, value):
         ({"transitions": P.transpose(1, 0, 2)}, "transpose"),
         ({"transitions": [[[1], [0, 1]]]}, "different lengths"),
         ({"transitions": sparse.eye_array(5, 3)}, r"\[S \* A, S\]"),
+        ({"transitions": [np.eye(3)] * 3}, "by state or by action"),
         ({"transitions": "P"}, "real numbers"),
         ({"rewards": _changed(R, (1, 1), np.nan)}, "state 1, action 1: the reward nan"),
         ({"rewards": R.T}, r"here \(3, 2\)"),
