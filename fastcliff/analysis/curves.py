@@ -16,7 +16,7 @@ from fastcliff.errors import InputError
 from fastcliff.stats.moments import Floats, Moments, percentiles, ratio
 from fastcliff.store import arrays
 
-POINTS, MOST_POINTS = 150, 100_000
+MOST_POINTS = 100_000
 _CELLS = 1 << 20
 """Items or windows worked on at a time."""
 
@@ -32,13 +32,18 @@ class Curves(NamedTuple):
     diverged: Indices
 
 
-def mean_curves(selection: Selection, column: str, by: str, window: int | None = None) -> Curves:
-    """The curves of `column`, "returns" or "lengths", against "episode" or "step"."""
+def mean_curves(
+    selection: Selection, column: str, by: str, window: int | None = None, points: int = 100
+) -> Curves:
+    """The curves of `column`, "returns" or "lengths", against "episode" or "step".
+
+    The default `window` is the smallest round number that gives at most `points` points.
+    """
     size = selection.source.manifest.settings["bin"]
     episodes = selection.scores(METRICS["episodes"])
     extents = episodes if by == "episode" else selection.scores(METRICS["steps"])
     span = int(np.fmax.reduce(percentiles(extents.values, [50])[0], initial=1))
-    edges = _edges(span, window, size if by == "episode" else 1)
+    edges = _edges(span, window or _round_up(span / points), size if by == "episode" else 1)
     moments = Moments(len(selection), len(edges) - 1)
     needed = [column] if by == "episode" else sorted({column, "lengths"})
     for rows, places, piece in selection.pieces("curves", needed):
@@ -59,11 +64,13 @@ def unroll(lists: pa.ChunkedArray) -> tuple[NDArray[Any], Indices]:
     return arrays.numpy(joined.flatten()), np.diff(arrays.numpy(joined.offsets)).astype(np.int64)
 
 
-def _edges(span: int, window: int | None, size: int) -> Indices:
+def _round_up(least: float) -> int:
+    round_numbers = (digit * 10**power for power in range(19) for digit in (1, 2, 5))
+    return next(number for number in round_numbers if number >= least)
+
+
+def _edges(span: int, window: int, size: int) -> Indices:
     """Where windows begin and end. A window holds whole bins of `size` episodes."""
-    if window is None:
-        round_numbers = (digit * 10**power for power in range(19) for digit in (1, 2, 5))
-        window = next(width for width in round_numbers if width * POINTS >= span)
     window = -(-window // size) * size
     if span > window * MOST_POINTS:
         raise InputError(f"a curve has at most {MOST_POINTS:,} points; smooth over more")

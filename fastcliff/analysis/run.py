@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fastcliff.analysis.metrics import METRICS
 from fastcliff.analysis.selection import Selection
-from fastcliff.analysis.selectors import spell
+from fastcliff.analysis.selectors import remarkable, spell
 from fastcliff.envs.mdp import MDP
 from fastcliff.store import arrays
 from fastcliff.store.source import Source
@@ -84,10 +84,11 @@ class Run:
 
     @property
     def name(self) -> str:
-        """The settings, leaving out schedules that are constant."""
-        told = {key: value for key, value in self.settings.items() if value != "constant"}
-        method, env = told.pop("method"), told.pop("env")
-        return f"{method} on {env}: " + ", ".join(f"{k}={spell(v)}" for k, v in told.items())
+        """The run's settings in one line."""
+        axes = self.settings
+        method, env = axes.pop("method"), axes.pop("env")
+        told = (f"{axis}={spell(value)}" for axis, value in axes.items() if remarkable(axis, value))
+        return f"{method} on {env}: {', '.join(told)}"
 
     def show(self, unicode: bool = True) -> str:
         """The greedy policy as text: its map, and its path and return or where it loops."""

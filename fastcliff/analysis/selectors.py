@@ -73,6 +73,14 @@ def _read(axis: Axis, item: Any, known: Mapping[Any, int]) -> tuple[Any, ...]:
     return axis.parse(item)
 
 
+def remarkable(column: str, value: Any) -> bool:
+    """Whether a heading should state this value. A constant schedule, say, goes without saying."""
+    axis = axis_named(column)
+    if column in ("initial_value", "exploration", "order") or column.endswith("schedule"):
+        return value not in (None, *axis.parse(axis.default))
+    return value is not None
+
+
 def spell(value: Any) -> str:
     """An axis value as a selector writes it."""
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)

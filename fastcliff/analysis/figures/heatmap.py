@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
 from matplotlib.figure import FigureBase
 from matplotlib.patches import Rectangle
 
@@ -51,7 +50,9 @@ def draw(request: Request, figure: FigureBase) -> float:
     groups = [rows for method in methods for rows in sample(request, method, each, ranked=True)]
     columns = min(len(groups), 2 if len(groups) == 4 else 3)
     panels = style.panels(figure, len(groups), columns, share=False)
-    colours, beyond = _colours(request, request.moments.mean[np.concatenate(groups)])
+    span, beyond = _range(request, request.moments.mean[np.concatenate(groups)])
+    palette = colormaps["viridis" if request.metric.sign > 0 else "viridis_r"]  # Bright is good.
+    colours = ScalarMappable(span.colours, palette.with_extremes(bad=style.RULE))
     for place, (axes, rows) in enumerate(zip(panels, groups, strict=True)):
         _panel(axes, request, rows, colours, room=13 // columns)
         words.heading(axes, words.setting(selection, rows[0], others), 84 // columns)
@@ -61,22 +62,27 @@ def draw(request: Request, figure: FigureBase) -> float:
         -len(groups) // columns
     )
     bar = figure.colorbar(colours, ax=panels, extend=beyond, pad=0.02, aspect=9 * height)
-    style.colour_bar(bar, request.metric.label)
+    style.colour_bar(bar, span.label(request.metric.label))
+    if span.log:
+        span.log_ticks(bar.ax.yaxis)
     note = sample_note(each, max(map(len, methods)), ranked=True)
-    marks = ["Means; each panel's best is outlined.", *request.failures("Slashed cells")]
+    marks = ["Means; each panel's best is outlined.", *request.failures("Cells with a dot")]
     words.caption(figure, [*request.scope(), *marks, note])
     return height
 
 
-def _colours(request: Request, means: Any) -> tuple[ScalarMappable, str]:
-    """Brighter is better. Also says at which ends values lie beyond the scale."""
+def _range(request: Request, means: Floats) -> tuple[scales.Range, str]:
+    """The span of the colours, and at which ends some means lie beyond it."""
     known = means[~np.isnan(means)] if not np.isnan(means).all() else np.zeros(1)
-    low, high, _ = scales.fit([known], asked=request.ylim)
+    span = scales.fit([known], asked=request.ylim)
     if not request.ylim and np.ptp(known):
-        low, high = max(low, known.min()), min(high, known.max())
-    beyond = ("neither", "min", "max", "both")[(known.min() < low) + 2 * (known.max() > high)]
-    palette = colormaps["viridis" if request.metric.sign > 0 else "viridis_r"]
-    return ScalarMappable(Normalize(low, high), palette.with_extremes(bad=style.RULE)), beyond
+        log = scales.far_apart(np.percentile(known, [5, 95]), known)
+        ends = (
+            np.percentile(known, [2, 100] if request.metric.sign > 0 else [0, 98]) if log else span
+        )
+        span = scales.Range(max(ends[0], known.min()), min(ends[1], known.max()), log)
+    below, above = known.min() < span.low, known.max() > span.high
+    return span, ("neither", "min", "max", "both")[below + 2 * above]
 
 
 def _panel(axes: Axes, request: Request, rows: Indices, colours: ScalarMappable, room: int) -> None:
@@ -95,10 +101,10 @@ def _panel(axes: Axes, request: Request, rows: Indices, colours: ScalarMappable,
     axes.grid(False)
     axes.spines[:].set_visible(False)
     if x.max() <= room and y.max() < 12:
-        _numbers(axes, x, y, means, colours)
-    slashed = request.scores.failed[rows].any(axis=1)
-    ends = [np.add.outer(place[slashed], [-0.5, 0.5, np.nan]).reshape(-1) for place in (x, y)]
-    axes.plot(*ends, color=style.GREY, linewidth=0.5, scalex=False, scaley=False)
+        _numbers(axes, x, y, means, colours, 7.5 if x.max() < 0.7 * room else 6)
+    partial = request.scores.failed[rows].any(axis=1)
+    dot: dict[str, Any] = {"ms": 2.8, "mfc": "white", "mec": "black", "mew": 0.4}
+    axes.plot(x[partial] + 0.28, y[partial] + 0.32, "o", scalex=False, scaley=False, **dot)
     top = request.ranks[rows].argmin()
     corner = x[top] - 0.5, y[top] - 0.5
     axes.add_patch(Rectangle(corner, 1, 1, fill=False, ec="black", lw=1.2, clip_on=False, zorder=4))
@@ -115,8 +121,10 @@ def _ticks(axis: Any, request: Request, column: str, rows: Indices, most: int) -
     return cells
 
 
-def _numbers(axes: Axes, x: Indices, y: Indices, means: Floats, colours: ScalarMappable) -> None:
+def _numbers(
+    axes: Axes, x: Indices, y: Indices, means: Floats, colours: ScalarMappable, size: float
+) -> None:
     for across, up, mean, shade in zip(x, y, means, colours.to_rgba(means), strict=True):
         if not np.isnan(mean):
             ink = "black" if shade[:3] @ [0.3, 0.59, 0.11] > 0.5 else "white"
-            axes.text(across, up, words.number(mean), ha="center", va="center", size=6, c=ink)
+            axes.text(across, up, words.number(mean), ha="center", va="center", size=size, c=ink)

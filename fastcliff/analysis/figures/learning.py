@@ -22,7 +22,7 @@ def obstacle(request: Request) -> str | None:
 
 
 def draw(request: Request, figure: FigureBase) -> float:
-    layout = arrange(request, request.selection.varying)
+    layout = arrange(request, request.selection.varying, noisy=True)
     rows = sorted({int(line.rows[0]) for line in layout.lines})
     by_default = "episode" if request.selection.source.manifest.settings["episodes"] else "step"
     by = request.x if request.x in CLOCKS else by_default
@@ -30,11 +30,10 @@ def draw(request: Request, figure: FigureBase) -> float:
     column, label = (
         ("lengths", "Steps per episode") if lengths else ("returns", "Return per episode")
     )
-    curves = mean_curves(request.selection.take(rows), column, by, request.smooth)
+    points = 100 if len(layout.panels) == 1 else 50
+    curves = mean_curves(request.selection.take(rows), column, by, request.smooth, points)
     reference = None if lengths else request.optimum
-    means = curves.moments.mean
-    settled = [_settled(mean) for mean in np.where(_most(curves), means, np.nan)]
-    span = scales.fit(settled, [means, *curves.moments.interval], reference, request.ylim)
+    span = _range(curves, reference, request.ylim)
     panels, shared = layout.axes(figure), {}
     for axes, lines in zip(panels, layout.panels.values(), strict=True):
         for line in lines:
@@ -52,8 +51,19 @@ def _most(curves: Curves) -> np.ndarray:
     return 2 * curves.moments.n >= np.maximum(curves.runs, 1)[:, None]
 
 
-def _settled(mean: np.ndarray) -> np.ndarray:
-    known = mean[~np.isnan(mean)]
+def _range(
+    curves: Curves, reference: float | None, asked: tuple[float, float] | None
+) -> scales.Range:
+    """The settled part of every curve and its band, but no room for a band above the optimum."""
+    means, low, high = np.where(
+        _most(curves), [curves.moments.mean, *curves.moments.interval], np.nan
+    )
+    bands = map(_settled, [*low, *np.minimum(high, np.inf if reference is None else reference)])
+    return scales.fit([*map(_settled, means)], [means, *bands], reference, asked, trim=False)
+
+
+def _settled(curve: np.ndarray) -> np.ndarray:
+    known = curve[~np.isnan(curve)]
     return known[int(SETTLING * len(known)) :]
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap, LogNorm, Normalize
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.patheffects import withStroke
-from matplotlib.ticker import FuncFormatter, NullLocator
+from matplotlib.ticker import MaxNLocator
 
-from fastcliff.analysis.figures import style, words
+from fastcliff.analysis.figures import scales, style, words
 from fastcliff.analysis.figures.request import Request
 from fastcliff.analysis.route import Route, follow
 from fastcliff.analysis.run import Run
@@ -63,12 +63,13 @@ def _draw_runs(figure: FigureBase, runs: Sequence[Run], names: Sequence[str]) ->
     values, visits = zip(*(_fields(run, layout) for run in runs), strict=True)
     known = np.ma.concatenate(values).compressed()
     value_scale = Normalize(*((known.min(), known.max()) if known.size else (0, 1)))
-    visit_scale = LogNorm(1, max(10, np.ma.concatenate(visits).filled(0).max()))
+    counts = np.ma.concatenate(visits).compressed()
+    visit_range = scales.Range(counts.min(), max(5 * counts.min(), counts.max()), log=True)
     for place, (run, name) in enumerate(zip(runs, names, strict=True)):
         left, right = panels[2 * place : 2 * place + 2]
         images = (
             _map(left, layout, values[place], "viridis", value_scale),
-            _map(right, layout, visits[place], "Blues", visit_scale),
+            _map(right, layout, visits[place], "Purples", visit_range.colours),
         )
         words.heading(left, f"{name}, seed {run.settings['seed']}", 48)
         words.heading(right, _outcome(run), 48)
@@ -83,8 +84,8 @@ def _draw_runs(figure: FigureBase, runs: Sequence[Run], names: Sequence[str]) ->
             images[side], ax=panels[side::2], location="bottom", aspect=35, pad=0.08 / height
         )
         style.colour_bar(bar, label)
-    bar.ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: words.number(value)))
-    bar.ax.xaxis.set_minor_locator(NullLocator())
+        bar.ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], prune="both"))
+    visit_range.log_ticks(bar.ax.xaxis)
     return height + 1.0
 
 
@@ -117,11 +118,9 @@ def _map(axes: Axes, layout: Layout, field: Any, palette: str, scale: Normalize)
     image = axes.imshow(field, palette, scale, interpolation="none")
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(True)
-    size, halo = min(7.0, 130 / max(layout.shape)), [withStroke(linewidth=1.2, foreground="white")]
+    size, tag = min(7.0, 80 / max(layout.shape)), {"fc": "white", "ec": "none", "pad": 0.5}
     for y, x in np.argwhere(np.isin(symbols, ["S", "G"]))[:50]:
-        axes.text(
-            x - 0.44, y + 0.46, symbols[y, x], size=size, va="bottom", path_effects=halo, zorder=5
-        )
+        axes.text(x - 0.45, y + 0.47, symbols[y, x], size=size, va="bottom", bbox=tag, zorder=5)
     return image
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastcliff.analysis import metrics, report, selectors
+from fastcliff.analysis.figures import words
 from fastcliff.analysis.metrics import Metric
 from fastcliff.analysis.run import environment
 from fastcliff.analysis.selection import Indices, Selection
@@ -17,6 +18,7 @@ from fastcliff.spec.options import Option, parse
 from fastcliff.stats import ranking
 from fastcliff.stats.moments import Moments, of_rows
 from fastcliff.stats.scores import Scores
+from fastcliff.store import arrays
 
 CLOCKS = "episode", "step"
 
@@ -85,6 +87,10 @@ class Request:
     @cached_property
     def optimum(self) -> float | None:
         """The highest expected undiscounted return of any policy, if there is one."""
+        for _, _, runs in self.selection.pieces("runs", ["greedy_return", "greedy_regret"]):
+            sums = arrays.numpy(runs["greedy_return"]) + arrays.numpy(runs["greedy_regret"])
+            if not np.isnan(sums).all():  # The sweep has worked it out already.
+                return float(np.nanmax(sums))
         from fastcliff.exact.greedy import GreedyEvaluator
 
         found = GreedyEvaluator(self.mdp).optimum
@@ -106,12 +112,13 @@ class Request:
         )
 
     def scope(self, seeds: bool = True) -> list[str]:
-        """What a caption says of the environment, the budget and the seeds."""
+        """What a caption says of the environment, the budget, the seeds and the fixed axes."""
         manifest, count = self.selection.source.manifest, self.selection.seed_count
         unit = "episode" if manifest.settings["episodes"] else "step"
         budget = report.counted(manifest.settings[f"{unit}s"], unit)
         text = f"{manifest.subject[1]}, {budget}" + f", {report.counted(count, 'seed')}" * seeds
-        return [f"{text}.", *report.unfinished(self.selection.source)]
+        fixed = words.fixed(self.selection)
+        return [f"{text}{'; ' * bool(fixed)}{fixed}.", *report.unfinished(self.selection.source)]
 
     def failures(self, marked: str) -> list[str]:
         """What a caption says of runs that have no value."""

@@ -1,10 +1,11 @@
 """Ranges that show what matters: neither the first episodes nor one disaster flattens the rest."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize, SymLogNorm
 from matplotlib.lines import Line2D
 from matplotlib.scale import SymmetricalLogScale
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator, SymmetricalLogLocator
@@ -23,16 +24,30 @@ class Range(NamedTuple):
     def apply(self, axes: Axes, name: str = "y") -> None:
         axis = getattr(axes, f"{name}axis")
         if self.log:
-            near, far = sorted(map(abs, self[:2]))
-            axes.set(**{f"{name}scale": SymmetricalLogScale(axis, linthresh=near / 10)})
-            subs = (1, 2, 5) if far < 1000 * near else (1,)
-            axis.set_major_locator(SymmetricalLogLocator(base=10, linthresh=near / 10, subs=subs))
-            axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
-            axis.set_minor_locator(NullLocator())
+            axes.set(**{f"{name}scale": SymmetricalLogScale(axis, linthresh=self._linear)})
+            self.log_ticks(axis)
         else:
             axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 2.5, 5, 10]))
             axes.ticklabel_format(axis=name, useOffset=False)  # type: ignore[arg-type]
         axes.set(**{f"{name}lim": self[:2]})
+
+    @property
+    def _linear(self) -> float:
+        """Where the scale would turn linear, well short of anything in the range."""
+        return min(abs(self.low), abs(self.high)) / 10
+
+    @property
+    def colours(self) -> Normalize:
+        if self.log:
+            return SymLogNorm(self._linear, vmin=self.low, vmax=self.high)
+        return Normalize(self.low, self.high)
+
+    def log_ticks(self, axis: Any) -> None:
+        decades = abs(np.log10(self.high / self.low))
+        subs = (1, 2, 5) if decades < 2.1 else (1, 3) if decades < 3.5 else (1,)
+        axis.set_major_locator(SymmetricalLogLocator(base=10, linthresh=self._linear, subs=subs))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
+        axis.set_minor_locator(NullLocator())
 
     def label(self, text: str) -> str:
         return text + " (log scale)" * self.log
@@ -43,20 +58,22 @@ def fit(
     extent: Sequence[Floats] = (),
     reference: float | None = None,
     asked: tuple[float, float] | None = None,
+    trim: bool = True,
 ) -> Range:
     """A range for the bulk of every line, and for `extent` too as far as that costs little.
 
-    Outliers fall off the scale. If whole lines lie orders of magnitude apart, it is logarithmic.
+    With `trim`, outliers fall off the scale. It is logarithmic if the bulk itself lies far apart.
     """
     lines = [line for line in map(_known, lines) if line.size]
     if asked or not lines:
         return Range(*(asked or (0, 1)))
     anchors = np.array([*map(np.median, lines), *([] if reference is None else [reference])])
     points = np.concatenate([*lines, anchors])
-    if _far_apart(anchors[: len(lines)], points):
+    middle = np.percentile(np.concatenate(lines), [25, 75] if trim else [0, 100])
+    if far_apart(np.append(anchors[: len(lines)], middle), points):
         near, far = np.abs(points).min() / 1.25, np.abs(points).max() * 1.6
         return Range(near, far, log=True) if points[0] > 0 else Range(-far, -near, log=True)
-    low, high = _bulk(points, anchors)
+    low, high = _bulk(points, anchors) if trim else (points.min(), points.max())
     everything = np.concatenate([points, *map(_known, extent)])
     span = high - low or np.ptp(everything) or abs(high) / 2 or 1.0
     low, high = _widen(low, everything.min(), span), _widen(high, everything.max(), span)
@@ -68,9 +85,10 @@ def _known(values: Floats) -> Floats:
     return values[np.isfinite(values)]
 
 
-def _far_apart(medians: Floats, points: Floats) -> bool:
-    one_sign = (points > 0).all() or (points < 0).all()
-    return bool(one_sign and np.abs(medians).max() > 8 * np.abs(medians).min())
+def far_apart(typical: Floats, points: Floats) -> bool:
+    """Whether a logarithmic scale suits `typical`, and can hold `points`. Never for chances."""
+    one_sign = (points >= 1).all() or (points <= -1).all()
+    return bool(one_sign and np.abs(typical).max() > 8 * np.abs(typical).min())
 
 
 def _bulk(points: Floats, anchors: Floats) -> tuple[float, float]:

@@ -100,7 +100,7 @@ def _line(axes: Axes, request: Request, line: Line, x: Floats, joined: bool) -> 
         axes.fill_between(x, low, high, color=line.colour, alpha=0.2, linewidth=0)
     else:
         dashes = "-" if joined else "none"
-        axes.plot(x, mean, marker=line.marker, ms=4, linestyle=dashes, gid=line.label, **pen)
+        axes.plot(x, mean, marker=line.marker, ms=3.5, linestyle=dashes, gid=line.label, **pen)
         axes.vlines(x, low, high, color=line.colour, linewidth=0.8)
     if (partial := request.scores.failed[line.rows].any(axis=1)).any():
         axes.plot(x[partial], mean[partial], line.marker, ms=4.5, mfc="white", **pen)

@@ -9,7 +9,7 @@ from matplotlib.figure import FigureBase
 
 from fastcliff.analysis.figures.style import GREY, SMALL, TEXT, plain
 from fastcliff.analysis.selection import Selection
-from fastcliff.analysis.selectors import spell
+from fastcliff.analysis.selectors import remarkable, spell
 
 _METHODS = {
     "q-learning": "Q-learning",
@@ -64,6 +64,17 @@ def variant(selection: Selection, row: int, columns: Sequence[str]) -> str:
             parts.append(f"{symbol} " * (column in _AXES) + plain(value))
         elif value is not None:
             parts.append(f"{symbol} = {value_name(value)}")
+    return ", ".join(parts)
+
+
+def fixed(selection: Selection) -> str:
+    """The values that all the selected settings share, wherever they use the axis."""
+    parts = []
+    for column, codes in selection.codes.items():
+        row = int(codes.argmax())
+        (value,) = selection.values(column, [row])
+        if column not in ("method", *selection.varying) and remarkable(column, value):
+            parts.append(variant(selection, row, [column]))
     return ", ".join(parts)
 
 
