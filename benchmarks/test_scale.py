@@ -70,7 +70,7 @@ def client():
 
 @pytest.mark.parametrize(("keep", "runs"), [("runs", 3 * MILLION), ("runs,curves,tables", MILLION)])
 def test_two_dask_workers_against_two_threads(client, scratch, capsys, keep, runs):
-    """This process is the driver and the scheduler, so its CPU time says when they are the limit."""
+    """This process is driver and scheduler, so its CPU time says when they are the limit."""
     costs = {}
     for name, where in {"threads": {"threads": 2}, "dask": {"scheduler": client}}.items():
         fastcliff.sweep(seeds=range(min(runs, 20_000)), keep=keep, **where)

@@ -89,8 +89,8 @@ def _drive(
     while pending.left or flying:
         threads = sum(client.nthreads().values())
         while pending.left and len(flying) < TASKS_PER_THREAD * threads:
-            fair = max(fit.least, pending.left // (TASKS_PER_THREAD * threads))  # End together.
-            indices = pending.take(min(pace.size(pending.left), fair))
+            usual, fair = pace.size(progress.total), pending.left // (TASKS_PER_THREAD * threads)
+            indices = pending.take(min(usual, max(fair, usual // 8, fit.least)))  # End together.
             task = client.submit(_task, fastcliff.__version__, work, indices, pure=False)
             flying[task] = len(indices)
         for task in _finished(flying):

@@ -149,6 +149,8 @@ def _prepare(
         _publish(path / MANIFEST, manifest.to_json(), claim)
     for folder in (*manifest.keep, ATTACHMENTS):
         (path / folder).mkdir(exist_ok=True)
+        if not os.access(path / folder, os.W_OK):
+            raise InputError(f"cannot write results to {path / folder}: Permission denied")
     for name, content in attachments.items():
         if not (path / ATTACHMENTS / name).exists():
             _publish(path / ATTACHMENTS / name, content, claim)

@@ -9,23 +9,15 @@ import subprocess
 import sys
 import time
 
-import pandas as pd
 import pytest
 
 from fastcliff.cli import progress
 from fastcliff.store.source import open_folder
-from tests.execution.toy import TABLES
+from tests.execution.toy import assert_same_tables
 
 SMALL = ("--methods", "q", "--episodes", "20")
 COMMAND = (sys.executable, "-m", "fastcliff", "sweep", "--methods", "q")
 ENDLESS = ("--seeds", "0", "--steps", "1e12", "--keep", "runs")
-
-
-def assert_same_tables(first, second):
-    for table in TABLES:
-        frames = [pd.read_parquet(folder / table) for folder in (first, second)]
-        ours, theirs = (f.sort_values(["alpha", "seed"], ignore_index=True) for f in frames)
-        pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
 
 
 def test_an_extended_and_sharded_sweep_equals_one_made_in_one_go(cli, tmp_path):
@@ -128,7 +120,7 @@ def test_a_write_that_the_system_refuses_ends_in_one_line_and_resumes(cli, tmp_p
     arguments = ("--episodes", "200", "--seeds", "0-199")
     assert cli(*COMMAND[3:], *arguments, "--out", "plain").code == 0
     failed = subprocess.run(
-        [*COMMAND, *arguments, "--out", "full"],
+        [*COMMAND, *arguments, "--out", "full", "--quiet"],
         capture_output=True,
         text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000)),

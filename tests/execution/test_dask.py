@@ -10,7 +10,7 @@ import fastcliff
 from fastcliff.errors import InputError
 from fastcliff.execution import cluster
 from fastcliff.execution.execute import execute
-from tests.execution.toy import TABLES, assert_holds, expected, stored, toy
+from tests.execution.toy import TABLES, assert_holds, assert_same_tables, expected, stored, toy
 
 pytestmark = pytest.mark.xdist_group("dask")
 
@@ -101,10 +101,11 @@ def test_an_unreachable_scheduler_is_bad_input_and_overwrites_nothing(tmp_path, 
     assert_holds(tmp_path, toy().grid)
 
 
-def test_real_sweeps_match_local_ones(client):
-    options = {"alphas": [0.1, 0.5], "seeds": range(40), "episodes": 30}
-    here, there = fastcliff.sweep(**options), fastcliff.sweep(**options, scheduler=client)
-    assert there.runs.equals(here.runs) and there.curves().equals(here.curves())
+def test_real_sweeps_match_local_ones(client, tmp_path):
+    options = {"methods": "q", "alphas": [0.1, 0.5], "seeds": range(100), "episodes": 30}
+    fastcliff.sweep(**options, out=tmp_path / "here")
+    fastcliff.sweep(**options, out=tmp_path / "there", scheduler=client)
+    assert_same_tables(tmp_path / "here", tmp_path / "there")
 
 
 def test_a_worker_killed_midway_loses_nothing(client, tmp_path):

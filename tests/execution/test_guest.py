@@ -11,31 +11,25 @@ import pytest
 
 import fastcliff
 
-PRELUDE = """
-import fastcliff
-from fastcliff.store.arrays import numpy
-from fastcliff.execution.execute import execute
-from fastcliff.training.description import describe
-from fastcliff.training.job import SweepJob
+KERNELS = """
+from numba import types
+from fastcliff.jit.cache import compiled
 
-def steps(threads=2, **where):
-    job = SweepJob.of(describe(None, {"methods": "q", "seeds": "0-199", "episodes": 50}))
-    return int(numpy(execute(job, threads=threads, **where).read("runs")["steps"]).sum())
+def multiplier(factor):
+    def multiply(number):
+        return factor * number
+    return compiled(multiply, types.int64(types.int64), str(factor))
 """
-
-
-@pytest.fixture(scope="module")
-def steps():
-    return int(fastcliff.sweep(methods="q", seeds=range(200), episodes=50).runs["steps"].sum())
+"""Closures from one factory, as the real kernels are, but quick to compile."""
 
 
 def start(script, cwd, **environment):
     return subprocess.Popen(
-        [sys.executable, "-c", PRELUDE + dedent(script)],
+        [sys.executable, "-c", dedent(script)],
         stdout=subprocess.PIPE,
         text=True,
         cwd=cwd,
-        env=os.environ | {"NUMBA_NUM_THREADS": "2"} | environment,
+        env=os.environ | environment,
     )
 
 
@@ -49,40 +43,54 @@ def printed(process):
 
 
 @pytest.mark.parametrize("layer", ["default", "workqueue"])
-def test_python_threads_and_then_a_fork(tmp_path, steps, layer):
+def test_python_threads_and_then_a_fork(tmp_path, layer):
     script = """
         import multiprocessing
         from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+        import fastcliff
 
-        def both_ways(number):
-            return steps(out=f"out{number}" if number % 2 else None)
+        def steps(number):
+            where = {"threads": 2, "out": f"out{number}" if number % 2 else None}
+            results = fastcliff.sweep(methods="q", seeds=range(200), episodes=50, **where)
+            return results.runs["steps"].sum()
 
         with ThreadPoolExecutor(2) as pool:
-            print(*pool.map(both_ways, range(20)), flush=True)
+            print(*pool.map(steps, range(20)), flush=True)
         with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
-            print(*pool.map(both_ways, range(20, 24)))
+            print(*pool.map(steps, range(20, 24)))
     """
-    assert printed(start(script, tmp_path, NUMBA_THREADING_LAYER=layer)) == [steps] * 24
+    steps = fastcliff.sweep(methods="q", seeds=range(200), episodes=50).runs["steps"].sum()
+    process = start(script, tmp_path, NUMBA_THREADING_LAYER=layer, NUMBA_NUM_THREADS="2")
+    assert printed(process) == [steps] * 24
 
 
-def test_processes_that_meet_on_a_cold_cache_leave_it_sound(tmp_path, steps):
-    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    shards = [start(f"steps(1, out='out', shard='{i}/3')", tmp_path, **cache) for i in range(3)]
-    assert [printed(shard) for shard in shards] == [[]] * 3
-    assert list((tmp_path / "cache").rglob("*.nbc"))
-    later = start("print(steps(1), steps(1, out='out'))", tmp_path, **cache)
-    assert printed(later) == [steps] * 2
+def test_processes_that_meet_on_a_cold_cache_leave_it_sound(tmp_path):
+    script = """
+        import random
+        from kernels import multiplier
+
+        kernels = {factor: multiplier(factor) for factor in random.Random({}).sample(range(8), 8)}
+        print(*(kernels[factor](10) for factor in range(8)))
+        print(sum(len(kernel.stats.cache_hits) for kernel in kernels.values()))
+    """
+    (tmp_path / "kernels.py").write_text(KERNELS)
+    cache, products = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}, list(range(0, 80, 10))
+    crowd = [start(script.replace("{}", str(seed)), tmp_path, **cache) for seed in range(4)]
+    assert [printed(process)[:8] for process in crowd] == [products] * 4
+    assert printed(start(script.replace("{}", "0"), tmp_path, **cache)) == [*products, 8]
 
 
-def test_an_install_with_nowhere_to_cache(tmp_path, steps):
+def test_an_install_with_nowhere_to_cache(tmp_path):
     """Files stand where the cache folders would go, since permissions do not stop root."""
     package, home = tmp_path / "fastcliff", tmp_path / "home"
     shutil.copytree(
         Path(fastcliff.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__")
     )
+    (package / "probe.py").write_text(KERNELS)
     for blocker in [home, *(i.parent / "__pycache__" for i in package.rglob("__init__.py"))]:
         blocker.touch()
+    script = "import fastcliff.api, fastcliff.arena.training, fastcliff.probe as probe\n"
+    script += "print(probe.multiplier(6)(7))"
     nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(home))
-    script = f"assert fastcliff.__path__ == [{str(package)!r}]; print(steps(1))"
-    assert printed(start(script, tmp_path, **nowhere)) == [steps]
+    assert printed(start(script, tmp_path, **nowhere)) == [42]
     assert not list(tmp_path.rglob("*.nbi"))

@@ -8,12 +8,14 @@ import pyarrow.parquet as pq
 import pytest
 
 from fastcliff.execution.execute import execute
+from fastcliff.training.description import describe
+from fastcliff.training.job import SweepJob
 from tests.execution import toy as toys
-from tests.execution.toy import assert_holds, toy
+from tests.execution.toy import assert_holds, assert_same_tables, toy
 
 KILLS = 20
 context = multiprocessing.get_context("forkserver")
-context.set_forkserver_preload(["pytest", toys.__name__])  # A writer then starts at once.
+context.set_forkserver_preload(["pytest", toys.__name__, "tests.execution.preload"])
 
 
 def start(folder, job, shard, underway):
@@ -49,12 +51,23 @@ def kill_repeatedly(folder, job, shards, seed):
         assert process.exitcode == 0
 
 
-@pytest.mark.parametrize("shards", [[None], ["0/3", "1/3", "2/3"]], ids=["alone", "shards"])
-@pytest.mark.parametrize("extended", [False, True], ids=["fresh", "extended"])
+@pytest.mark.parametrize(
+    ("shards", "extended"),
+    [([None], True), (["0/3", "1/3", "2/3"], False), (["0/3", "1/3", "2/3"], True)],
+    ids=["extended", "shards", "extended-shards"],
+)
 def test_no_run_is_lost_or_doubled(tmp_path, shards, extended):
     if extended:
         execute(toy(methods="deep", alphas="0.5", seeds="20-99"), out=tmp_path)
-    job = toy(batch=4, seeds="0-999")
+    job = toy(seeds="0-599")
     kill_repeatedly(tmp_path, job, shards, seed=len(shards) + extended)
     assert_holds(tmp_path, job.grid)
     assert not list(tmp_path.rglob("*.tmp"))
+
+
+def test_a_real_sweep_ends_as_if_undisturbed(tmp_path):
+    options = {"methods": "q", "alphas": "0.1,0.5", "seeds": "0-4999", "episodes": 3}
+    job = SweepJob.of(describe(None, options))
+    execute(job, out=tmp_path / "calm")
+    kill_repeatedly(tmp_path / "killed", job, [None], seed=0)
+    assert_same_tables(tmp_path / "calm", tmp_path / "killed")

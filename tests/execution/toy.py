@@ -3,15 +3,15 @@
 import itertools
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from fastcliff.execution import limits
 from fastcliff.execution.execute import execute
 from fastcliff.execution.job import Cost
-from fastcliff.execution.limits import BATCH_BYTES
 from fastcliff.spec.grid import Grid
 from fastcliff.spec.options import SEEDS, Axis, defaults, parse
 from fastcliff.spec.values import Number, Whole
@@ -103,7 +103,7 @@ def toy(batch=None, **options):
     """A job over the axes among `options`. Its claimed size keeps batches to about `batch` runs."""
     axes = {axis.name: options.pop(axis.name) for axis in AXES if axis.name in options}
     if batch:
-        options["cost"] = COST._replace(memory=BATCH_BYTES // batch)
+        options["cost"] = COST._replace(memory=limits.BATCH_BYTES // batch)
     return Toy(grid_of(**axes), **options)
 
 
@@ -139,6 +139,16 @@ def write(job, folder, shard, pipe):
             raise KeyboardInterrupt
 
     pipe.send("begun")
+    usual, limits.BATCH_BYTES = limits.BATCH_BYTES, 4 * COST.memory
     with suppress(KeyboardInterrupt):
         execute(job, out=folder, shard=shard, progress=report)
-    execute(replace(job, cost=COST), out=folder, shard=shard)
+    limits.BATCH_BYTES = usual
+    execute(job, out=folder, shard=shard)
+
+
+def assert_same_tables(first, second):
+    """Two folders of real sweeps have the same rows, in any order."""
+    order = [(column, "ascending") for column in ("method", "alpha", "seed")]
+    for table in TABLES:
+        ours, theirs = (pq.read_table(folder / table).sort_by(order) for folder in (first, second))
+        assert len(ours) and ours.equals(theirs)
