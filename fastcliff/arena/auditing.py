@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastcliff.arena.core.decide import ONE_SIDED_Z
 from fastcliff.arena.core.layout import LISTED, MERGED, NO_BETTER, TOO_FEW, UNSEEN
 from fastcliff.arena.matches import Estimate, Match
 from fastcliff.arena.options import GATE
-from fastcliff.arena.players import Policy
+from fastcliff.arena.players import Player, Policy
 from fastcliff.arena.table import Table
 from fastcliff.arena.trained import Trained
 from fastcliff.arena.venue import Report, Venue, chosen, entrant
@@ -32,18 +33,30 @@ def audit(tables: Any, **options: Any) -> Report:
     venue = Venue.of([subject] if against is None else [subject, against], options)
     court, opponent = venue.court, venue.opponent(against)
     off = court.play(venue.fixed(venue.policy.fallback), opponent).results
+    warning = _fallback_warning(venue, opponent, off)
     rows, notes = [], []
     for player in venue.players(subject):
         on = court.play(player, opponent, survey=True)
-        effect = Estimate.of(on.results - off)
+        effect = court.estimate(on.results - off)
         row = {"player": player.name, **player.setting}
         row |= _contents(player.table, venue.policy.min_visits) | _decisions(on)
         row |= {"return_on": float(on.results.mean()), "return_off": float(off.mean())}
         row |= zip(("effect", "effect_low", "effect_high"), effect, strict=True)
         rows.append(row)
-        row["diagnosis"] = " ".join(_diagnosis(row, effect, venue.policy))
+        row["diagnosis"] = " ".join([*_diagnosis(row, effect, venue.policy), *warning])
         notes.append(f"{player.name}: {row['diagnosis']}")
     return Report(rows, notes)
+
+
+def _fallback_warning(venue: Venue, opponent: Player, off: NDArray[np.float64]) -> list[str]:
+    """A table can improve on random play and still be far worse than no table at all."""
+    court = venue.court
+    if venue.policy.fallback != "random" or not court.engine.game.baseline:
+        return []
+    baseline = court.play(venue.fixed("greedy"), opponent).results
+    if not court.estimate(baseline - off).low > 0:
+        return []
+    return [f"The baseline alone returns {baseline.mean():+.3f}, so it is the better fallback."]
 
 
 def _contents(table: Table, min_visits: int) -> Row:

@@ -79,11 +79,12 @@ class Engine:
             loops.contest(rules, desk, seed, first, results)
 
         desk = typeof(self.desk(*(np.zeros(2, kind) for kind in (PLAYER, SLOT, CELL))))
-        variant, whole = None if rules.checked else self.game.name, types.int64
-        if name == "contest":
-            return compiled(contest, types.void(desk, whole, whole, types.float64[::1]), variant)
-        run, marks = from_dtype(RUN)[::1], from_dtype(MARK)[::1]
-        return compiled(learn, types.void(desk, run, marks, whole, STREAMS), variant)
+        whole, run, marks = types.int64, from_dtype(RUN)[::1], from_dtype(MARK)[::1]
+        function, signature = {
+            "learn": (learn, types.void(desk, run, marks, whole, STREAMS)),
+            "contest": (contest, types.void(desk, whole, whole, types.float64[::1])),
+        }[name]
+        return compiled(function, signature, self.game.name if self.built_in else None, _nrt=False)
 
     def desk(self, players: NDArray[Any], slots: NDArray[Any], cells: NDArray[Any]) -> Desk:
         game = self.game

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcliff.arena.matches import Estimate, Record, critical_z
+from fastcliff.arena.matches import Court, Record, critical_z
 from fastcliff.arena.options import GATE
 from fastcliff.arena.venue import Report, Venue, chosen, count, entrant
 from fastcliff.stats.intervals import wilson
@@ -52,8 +52,10 @@ def gate(player: Any, **options: Any) -> Gate:
     for one in venue.players(subject):
         match = court.play(one, opponent)
         row = {"player": one.name, **one.setting, "against": opponent.name}
-        row |= _judge(match.results - par, z, court.solitary, match.share())
-        like_random = subject != "random" and Estimate.of(match.results - by_chance).includes_zero
+        row |= _judge(court, match.results - par, z, match.share())
+        like_random = (
+            subject != "random" and court.estimate(match.results - by_chance).includes_zero
+        )
         rows.append(row)
         notes += [f"{one.name} {text}" for text in _remarks(row, like_random, one.view is not None)]
     if len(rows) > 1:
@@ -61,12 +63,15 @@ def gate(player: Any, **options: Any) -> Gate:
     return Gate(rows, notes)
 
 
-def _judge(margins: NDArray[np.float64], z: float, paired: bool, share: float) -> dict[str, Any]:
+def _judge(court: Court, margins: NDArray[np.float64], z: float, share: float) -> dict[str, Any]:
     record = Record.of(margins)
     row = record.columns()
-    if paired:
-        row |= zip(("difference", "ci_low", "ci_high"), Estimate.of(margins), strict=True)
-    evidence = _of_returns(margins, z) if paired else _of_wins(record, z)
+    if court.solitary:
+        row |= zip(("difference", "ci_low", "ci_high"), court.estimate(margins), strict=True)
+        evidence = _of_returns(court, margins, z)
+    else:
+        z *= court.inflation(np.sign(margins))
+        evidence = _of_wins(record, z)
     if record.decisive < FEWEST_DECISIVE:
         verdict = "inconclusive"
     else:
@@ -87,8 +92,8 @@ def _of_wins(record: Record, z: float) -> _Evidence:
     return _Evidence(low > 0.5, high < 0.5, effect)
 
 
-def _of_returns(margins: NDArray[np.float64], z: float) -> _Evidence:
-    mean, low, high = Estimate.of(margins, level=2 * NormalDist().cdf(z) - 1)
+def _of_returns(court: Court, margins: NDArray[np.float64], z: float) -> _Evidence:
+    mean, low, high = court.estimate(margins, level=2 * NormalDist().cdf(z) - 1)
     return _Evidence(low > 0, high < 0, mean / (float(margins.std()) or abs(mean) or 1))
 
 

@@ -53,11 +53,6 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
-    @classmethod
-    def of(cls, values: NDArray[np.float64], level: float = 0.95) -> "Estimate":
-        mean, spread = float(values.mean()), values.std(ddof=1) if len(values) > 1 else np.nan
-        return cls(mean, *mean_interval(mean, spread, len(values), level))
-
     @property
     def includes_zero(self) -> bool:
         return not (self.low > 0 or self.high < 0)
@@ -83,6 +78,25 @@ class Court:
     @property
     def solitary(self) -> bool:
         return self.engine.game.players == 1
+
+    def estimate(self, values: NDArray[np.float64], level: float = 0.95) -> Estimate:
+        """The mean of one value per game. The independent unit is the deal, and not the game."""
+        mean, deals = float(values.mean()), self._by_deal(values - values.mean())
+        spread = deals.std(ddof=1) * len(deals) / len(values) if len(deals) > 1 else np.nan
+        return Estimate(mean, *mean_interval(mean, spread, len(deals), level))
+
+    def inflation(self, values: NDArray[np.float64]) -> float:
+        """The factor by which sharing deals raises a mean's standard error; never below 1.
+
+        A deal's luck usually cancels between its games. But if a deal suits one player in both
+        seats, Wilson's interval, which takes games as independent, is too narrow.
+        """
+        deviations = values - values.mean()
+        alone, together = (deviations**2).sum(), (self._by_deal(deviations) ** 2).sum()
+        return float(together / alone) ** 0.5 if together > alone else 1.0
+
+    def _by_deal(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.add.reduceat(values, np.arange(0, len(values), self.engine.game.players))
 
     def play(self, player: Player, opponent: Player, survey: bool = False) -> Match:
         """`player` takes each seat in turn. In a game for one, it plays alone."""

@@ -1,5 +1,6 @@
 """Finds the game that a user names."""
 
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -39,4 +40,13 @@ def _load(text: str) -> Any:
 def _digest(game: Game) -> str:
     """Of all that decides how the game plays, so that a change of its defaults keeps old tables."""
     shape = game.players, game.actions, game.size
-    return plugins.digest((shape, game.functions, game.new_state))
+    bound = [_bound(function) for function in (*game.functions.values(), game.new_state)]
+    return plugins.digest((shape, game.functions, game.new_state, bound))
+
+
+def _bound(function: Any) -> Any:
+    """The parameters that a factory gave a function. `digest` looks inside no installed code."""
+    if isinstance(function, partial):
+        return function.func, function.args, function.keywords
+    cells = getattr(getattr(function, "py_func", function), "__closure__", None)
+    return [cell.cell_contents for cell in cells or ()]

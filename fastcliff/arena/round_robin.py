@@ -93,7 +93,7 @@ def _in_pairs(court: Court, field: list[Player]) -> tuple[Records, dict[str, Est
         leads[first.name] += signs
         leads[second.name] -= signs
     rivals = len(field) - 1
-    return records, {name: Estimate.of(0.5 + lead / rivals / 2) for name, lead in leads.items()}
+    return records, {name: court.estimate(0.5 + lead / rivals / 2) for name, lead in leads.items()}
 
 
 def _alone(court: Court, field: list[Player]) -> tuple[Records, dict[str, Estimate]]:
@@ -102,7 +102,7 @@ def _alone(court: Court, field: list[Player]) -> tuple[Records, dict[str, Estima
     returns = {player.name: court.play(player, player).results for player in field}
     for first, second in combinations(field, 2):
         _enter(records, first, second, returns[first.name] - returns[second.name])
-    return records, {name: Estimate.of(results) for name, results in returns.items()}
+    return records, {name: court.estimate(results) for name, results in returns.items()}
 
 
 def _ranking(scores: dict[str, Estimate]) -> list[dict[str, Any]]:

@@ -111,5 +111,6 @@ def test_default_duel_tables_pass_the_gate(duel_tables):
 
 @pytest.mark.parametrize("games", [100, 10_000])
 def test_a_little_training_does_no_harm(games):
-    rows = arena.audit(arena.train(game="duel", games=games, seeds="0-3")).rows
-    assert all(row["effect_high"] >= 0 for row in rows)
+    trained = arena.train(game="duel", games=games, seeds="0-3")
+    assert all(row["wilson_high"] >= 0.5 for row in arena.gate(trained).rows)
+    assert all(row["effect_high"] >= 0 for row in arena.audit(trained).rows)

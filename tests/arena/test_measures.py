@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binomtest, ttest_1samp
 
 from fastcliff import arena
 from fastcliff.arena.core.streams import AGENT, CHANCE, match_stream
@@ -14,8 +14,23 @@ from fastcliff.arena.table import Table
 
 
 def judged(wins, losses, draws=0, tables=1):
-    margins = np.repeat([1.0, 0.0, -1.0], [wins, draws, losses])
-    return _judge(margins, critical_z(tables), False, 0.0)
+    """The gate's row, with wins and losses on the same deals as far as they go."""
+    ordered = np.repeat([1.0, 0.0, -1.0], [wins, draws, losses])
+    return row_for(np.column_stack([ordered, ordered[::-1]]).ravel()[: len(ordered)], tables)
+
+
+def row_for(margins, tables=1):
+    return _judge(Court(resolve("duel"), len(margins), 0, 1), margins, critical_z(tables), 0.0)
+
+
+def test_deals_that_suit_a_player_in_both_seats_count_once():
+    rng = np.random.default_rng(0)
+    series = [rng.choice([-1.0, 1.0], 200).repeat(2) for _ in range(1000)]
+    rows = list(map(row_for, series))
+    assert sum(row["wilson_low"] > 0.5 for row in rows) > 60
+    assert sum(row["passed"] for row in rows) <= 28 + 2 * 5.2
+    estimate = Court(resolve("duel"), 400, 0, 1).estimate(series[0])
+    assert estimate[1:] == pytest.approx(ttest_1samp(series[0][::2], 0).confidence_interval())
 
 
 @pytest.mark.parametrize(
@@ -44,11 +59,15 @@ def test_the_games_needed_settle_four_cases_in_five():
     assert np.mean([judged(*counts)["passed"] for counts in draws]) == pytest.approx(0.8, abs=0.05)
 
 
-@pytest.mark.parametrize(("game", "player"), [("duel", "greedy"), ("tic-tac-toe", "random")])
-def test_an_equal_player_rarely_passes(game, player):
-    options = {"game": game, "against": player, "games": 200, "threads": 1}
-    passes = sum(arena.gate(player, seed=seed, **options).passed for seed in range(1000))
-    assert 0 < passes <= 28 + 2 * 5.2  # 114 wins in 200 have a chance of 2.8%.
+@pytest.mark.parametrize("game", ["duel", "tic-tac-toe"])
+def test_an_equal_player_rarely_passes(game):
+    options = {"game": game, "against": "random", "games": 200, "threads": 1}
+    assert 0 < sum(arena.gate("random", seed=seed, **options).passed for seed in range(600)) <= 18
+
+
+def test_each_deal_is_played_from_both_seats():
+    row = arena.gate("greedy", game="duel", games=2000).rows[0]
+    assert row["wins"] == row["losses"] > 990 and not row["passed"]
 
 
 @pytest.mark.parametrize(("fallback", "twin"), [("baseline", "greedy"), ("random", "random")])
@@ -96,6 +115,7 @@ def test_the_gate_says_when_the_table_plays_no_part():
     report = arena.gate(trained, fallback="random", games=500)
     assert not report and report.rows[0]["table_share"] == 0
     assert "indistinguishable from random" in report.notes[1] and "never used" in report.notes[2]
+    assert "better fallback" in arena.audit(trained, fallback="random", games=500).notes[0]
     assert "would settle it" in arena.gate(trained, games=501).notes[0]
 
 

@@ -1,29 +1,53 @@
 """Users' games and outside engines, and what happens when they misbehave."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from fastcliff import InputError, arena
+from fastcliff.arena.resolve import resolve
 
 
-def test_a_users_game_learns_alike_compiled_and_not(nim):
-    fast, slow = (
-        arena.train(game=nim, games=5000, min_visits=1, uncompiled=flag) for flag in (False, True)
-    )
+@pytest.fixture(scope="module")
+def trapped(nim):
+    """Nim with faults that only other settings reach, so that it is compiled just once."""
+
+    def take_three(state, player, out):
+        out[0] = 2
+        return 1
+
+    keys = {"stones": nim.key, "astray": lambda state, player: state[2]}
+    defaults = {"games": 5000, "explored": "all", "min_visits": 1, "epsilons": 0.2}
+    return replace(nim, key=keys, near=take_three, defaults=defaults)
+
+
+def test_a_users_game_learns_alike_compiled_and_not(trapped):
+    fast, slow = (arena.train(game=trapped, uncompiled=flag) for flag in (False, True))
     assert fast.source.read("tables").equals(slow.source.read("tables"))
     cells = fast.tables().query("keys < 12 and keys % 4 != 0")
     best = cells.loc[cells.groupby("keys")["means"].idxmax()]
-    assert (best["actions"] + 1).tolist() == (best["keys"] % 4).tolist()  # Bouton's solution.
+    assert (best["actions"] + 1).tolist() == (best["keys"] % 4).tolist()  # Leave a multiple of 4.
 
 
-def test_a_compiled_game_that_misbehaves_is_an_error_and_not_a_crash(nim):
-    keys = {"stones": nim.key, "astray": lambda state, player: state[2]}
-    game = replace(nim, key=keys, baseline=lambda state, player: 2)
-    with pytest.raises(InputError, match="nim raised IndexError"):
-        arena.train(game=game, state_keys="astray", seeds="0-1", threads=2)
-    with pytest.raises(InputError, match="baseline chose the illegal action 2 for player"):
-        arena.train(game=game, seeds="0-1", threads=2)
+@pytest.mark.parametrize(
+    ("trap", "words"),
+    [
+        ({"state_keys": "astray,stones"}, "nim raised IndexError"),
+        ({"explored": "near,all"}, "near listed the illegal action 2 for player"),
+    ],
+)
+def test_a_fault_in_compiled_code_is_an_error_and_spares_other_runs(trapped, tmp_path, trap, words):
+    with pytest.raises(InputError, match=words):
+        arena.train(game=trapped, seeds="0-1", threads=2, out=tmp_path, **trap)
+    kept = arena.load(tmp_path).runs
+    assert kept[["state_key", "explored"]].to_numpy().tolist() == [["stones", "all"]] * 2
+
+
+def test_games_from_one_factory_are_told_apart(nim):
+    games = [replace(nim, reset=partial(nim.reset, heap), compiled=False) for heap in (1, 2, 1)]
+    first, second, third = (resolve(game).digest for game in games)
+    assert first == third != second
 
 
 def listing(*actions):

@@ -106,11 +106,14 @@ def learn(game: Rules, desk: Desk, runs: Any, marks: Any, turns: int, streams: A
 
 @inline
 def contest(game: Rules, desk: Desk, seed: int, first: int, results: Any) -> None:
-    """Fill `results` with player 0's, in the games numbered from `first`."""
+    """Fill `results` with player 0's, in the games numbered from `first`.
+
+    Each deal is played once from each seat, so that its luck falls to both players.
+    """
     for place in range(len(results)):
         number = first + place
         agent = new_generator(seed, match_stream(number, AGENT))
-        chance = new_generator(seed, match_stream(number, CHANCE))
+        chance = new_generator(seed, match_stream(number // game.players, CHANCE))
         home = number % game.players
         result, _ = play(game, desk, home, 1, agent, chance)
         results[place] = -result if home else result

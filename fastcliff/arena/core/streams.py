@@ -1,7 +1,7 @@
 """Which random numbers go where.
 
-In training, players draw from `default_rng(seed)` and the game from its first child. Each game of a
-match has two later children to itself, so a match shares nothing with any training seed.
+In training, players draw from `default_rng(seed)` and the game from its first child. Each game and
+each deal of a match has a later child to itself, so a match shares nothing with any training seed.
 """
 
 from typing import Any
