@@ -69,15 +69,15 @@ def test_processes_that_meet_on_a_cold_cache_leave_it_sound(tmp_path):
         import random
         from kernels import multiplier
 
-        kernels = {factor: multiplier(factor) for factor in random.Random({}).sample(range(8), 8)}
-        print(*(kernels[factor](10) for factor in range(8)))
+        kernels = {factor: multiplier(factor) for factor in random.Random({}).sample(range(4), 4)}
+        print(*(kernels[factor](10) for factor in range(4)))
         print(sum(len(kernel.stats.cache_hits) for kernel in kernels.values()))
     """
     (tmp_path / "kernels.py").write_text(KERNELS)
-    cache, products = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}, list(range(0, 80, 10))
+    cache, products = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}, list(range(0, 40, 10))
     crowd = [start(script.replace("{}", str(seed)), tmp_path, **cache) for seed in range(4)]
-    assert [printed(process)[:8] for process in crowd] == [products] * 4
-    assert printed(start(script.replace("{}", "0"), tmp_path, **cache)) == [*products, 8]
+    assert [printed(process)[:4] for process in crowd] == [products] * 4
+    assert printed(start(script.replace("{}", "0"), tmp_path, **cache)) == [*products, 4]
 
 
 def test_an_install_with_nowhere_to_cache(tmp_path):

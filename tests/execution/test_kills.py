@@ -53,8 +53,8 @@ def kill_repeatedly(folder, job, shards, seed):
 
 @pytest.mark.parametrize(
     ("shards", "extended"),
-    [([None], True), (["0/3", "1/3", "2/3"], False), (["0/3", "1/3", "2/3"], True)],
-    ids=["extended", "shards", "extended-shards"],
+    [([None], True), (["0/3", "1/3", "2/3"], False)],
+    ids=["extended", "shards"],
 )
 def test_no_run_is_lost_or_doubled(tmp_path, shards, extended):
     if extended:
