@@ -62,4 +62,6 @@ def left_out(metric: Metric, failed: int, runs: int, effect: str) -> list[str]:
     """Says how many runs have no value, and what became of them."""
     if not failed:
         return []
+    if failed == runs:
+        return [f"No {metric.name} in any run ({why_absent(metric)})."]
     return [f"No {metric.name} in {failed:,} of {runs:,} runs ({why_absent(metric)}): {effect}."]

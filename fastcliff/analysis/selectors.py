@@ -65,7 +65,8 @@ def codes(grid: Grid, axis: Axis, raw: Any) -> list[int]:
 def _read(axis: Axis, item: Any, known: Mapping[Any, int]) -> tuple[Any, ...]:
     """A user's own rule is known by its name in the results, though its code is not here."""
     if axis.kind == "string":
-        name = getattr(item, "name", item)
+        name = str(getattr(item, "__name__", item))
+        name = name.rpartition(":")[2].strip() if axis.column == "method" else name
         if name in known:
             return (name,)
         if alike := tuple(value for value in known if values.slug(value) == values.slug(name)):

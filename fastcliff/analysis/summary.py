@@ -94,7 +94,7 @@ def _sameness(selection: Selection, metric: Metric, tally: _Tally) -> list[str]:
         return []
     others = _Tally(selection, METRICS).moments
     better = next((name for name in METRICS if _varies(others[name])), None)
-    advice = f"try --metric {better}" if better else "so is every other metric"
+    advice = f"try summary --metric {better}" if better else "so is every other metric"
     return [f"{metric.name} is the same in every run, {np.nanmax(moments.mean):g}; {advice}."]
 
 
