@@ -33,7 +33,6 @@ def improve(
     values, nowhere = _evaluate(model, policy), np.zeros(model.states, bool)
     floor = 0.0 if bounded else TIE * abs(model.reward[allowed]).max()
     patience, sweeps = 20 if model.states < 5_000 else 1, 32
-    most = max(128, int(model.states**0.5))  # About what evaluating a grid costs.
     while patience:
         trial = _swept(model, allowed, may_stop, policy, values, floor, sweeps)
         if np.array_equal(trial, policy):
@@ -42,7 +41,7 @@ def improve(
         if stuck.any() and not bounded:
             return Improved(values, trial, stuck)
         policy, before = np.where(stuck, policy, trial), values
-        values, sweeps = _evaluate(model, policy), min(4 * sweeps, most)
+        values, sweeps = _evaluate(model, policy), min(2 * sweeps, 256)
         patience -= not _has_gained(model, policy, before, values)
     return Improved(values, policy, nowhere)
 
@@ -82,12 +81,13 @@ def _swept(
     floor: float,
     sweeps: int,
 ) -> np.ndarray:
-    """The policy after sweeping up and down the states, until values stop rising."""
+    """The policy after sweeping up and down the states, until it or the values stop changing."""
     policy, values = policy.copy(), values.copy()
     arguments = model, allowed, may_stop, policy, values, floor
     chunk = max(2, min(sweeps, 10**8 // (len(model.target) + len(allowed))))
     for _ in range(sweeps // chunk):
-        if not call(_sweep, *arguments, chunk):
+        before = policy.copy()
+        if not call(_sweep, *arguments, chunk) or np.array_equal(policy, before):
             break
     return policy
 
