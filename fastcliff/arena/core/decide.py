@@ -97,13 +97,18 @@ def _spread_out(desk: Desk, slot: Any) -> None:
 
 
 @inline
-def _proven(desk: Desk, player: Any, slot: Any, label: int) -> int:
-    """The cell of `label` in the block just spread out, if it has enough visits; otherwise -1."""
+def _cell(desk: Desk, slot: Any, label: int) -> int:
+    """The cell of `label` in the block just spread out; -1 if it has none."""
     index = desk.where[label]
-    if not slot["start"] <= index < slot["start"] + slot["count"]:
-        return -1
-    cell = desk.cells[index]
-    return index if cell["label"] == label and cell["visits"] >= player["min_visits"] else -1
+    inside = slot["start"] <= index < slot["start"] + slot["count"]
+    return index if inside and desk.cells[index]["label"] == label else -1
+
+
+@inline
+def _proven(desk: Desk, player: Any, slot: Any, label: int) -> int:
+    """Like `_cell`, but only if it has enough visits."""
+    index = _cell(desk, slot, label)
+    return index if index >= 0 and desk.cells[index]["visits"] >= player["min_visits"] else -1
 
 
 @inline
@@ -175,10 +180,10 @@ def _first_alike(game: Rules, desk: Desk, which: int, options: Any, place: int) 
 
 @inline
 def _consult(
-    game: Rules, desk: Desk, player: Any, seat: int, count: int, key: int, rng: Any
+    game: Rules, desk: Desk, player: Any, seat: int, count: int, slot: Any, rng: Any
 ) -> tuple[int, int]:
     """The action that exploration or the table picks, if any, and the cause."""
-    slot = desk.slots[find(desk.slots, player["first_slot"], player["bits"], key)]
+    _spread_out(desk, slot)
     options = desk.near if player["near"] else desk.legal
     size = _list_near(game, desk, seat, count) if player["near"] else count
     if _explores(desk, player, slot, rng):
@@ -186,7 +191,6 @@ def _consult(
         return _first_alike(game, desk, player["action_key"], options, place), EXPLORED
     if slot["count"] == 0:
         return NO_ACTION, UNSEEN
-    _spread_out(desk, slot)
     if player["cautious"]:
         baseline = _baseline(game, desk, seat, count)
         return _cautious(game, desk, player, slot, options, size, baseline)
@@ -204,26 +208,36 @@ def _survey(game: Rules, desk: Desk, who: int, count: int) -> None:
 
 
 @inline
+def _fall_back(game: Rules, desk: Desk, player: Any, seat: int, count: int, rng: Any) -> int:
+    if player["random_fallback"]:
+        return desk.legal[rng.integers(count)]
+    return _baseline(game, desk, seat, count)
+
+
+@inline
+def _leave_trail(desk: Desk, seat: int, key: int, slot: Any, label: int, action: int) -> None:
+    move = desk.trail[seat, desk.lengths[seat]]
+    move["key"], move["label"], move["action"] = key, label, action
+    move["cell"] = _cell(desk, slot, label)
+    desk.lengths[seat] += 1
+
+
+@inline
 def decide(game: Rules, desk: Desk, who: int, seat: int, rng: Any) -> int:
-    """The action of player `who` in `seat`, if it is to move. With a table, it leaves a trail."""
+    """The action of player `who` in `seat`, if it is to move."""
     player = desk.players[who]
     count = _list_legal(game, desk, player, seat)
     if count == 0:
         return NO_ACTION
-    action, key = NO_ACTION, 0
-    if player["tabled"]:
-        key = game.key(player["state_key"], desk.state, seat)
-        action, cause = _consult(game, desk, player, seat, count, key, rng)
-        desk.tally[who, cause] += 1
-    if action == NO_ACTION and player["random_fallback"]:
-        action = desk.legal[rng.integers(count)]
-    elif action == NO_ACTION:
-        action = _baseline(game, desk, seat, count)
-    if player["tabled"]:
-        move = desk.trail[seat, desk.lengths[seat]]
-        move["key"], move["action"] = key, action
-        move["label"] = _label(game, desk, player["action_key"], action)
-        desk.lengths[seat] += 1
+    if not player["tabled"]:
+        return _fall_back(game, desk, player, seat, count, rng)
     if player["surveys"]:
         _survey(game, desk, who, count)
+    key = game.key(player["state_key"], desk.state, seat)
+    slot = desk.slots[find(desk.slots, player["first_slot"], player["bits"], key)]
+    action, cause = _consult(game, desk, player, seat, count, slot, rng)
+    desk.tally[who, cause] += 1
+    if action == NO_ACTION:
+        action = _fall_back(game, desk, player, seat, count, rng)
+    _leave_trail(desk, seat, key, slot, _label(game, desk, player["action_key"], action), action)
     return action

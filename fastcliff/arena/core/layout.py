@@ -20,8 +20,8 @@ PLAYER = _record(
     bool="tabled near cautious random_fallback needs_legal surveys",
 )
 """How one player decides. Its index is the `2**bits` slots from `first_slot`."""
-MOVE = _record(i8="key", i4="label action")
-"""One decision, kept until the result is known."""
+MOVE = _record(i8="key cell", i4="label action")
+"""One decision, kept until the result is known. `cell` is where its cell then was, or -1."""
 RUN = _record(
     i8="games warm_up bin shape played turns keys pool",
     f8="epsilon end rate result results",

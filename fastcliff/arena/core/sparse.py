@@ -26,6 +26,7 @@ CELL = np.dtype(
 )
 MIXED = -1
 
+_MOVED = -1
 _GOLDEN = np.int64(0x9E3779B97F4A7C15 - 2**64)
 
 
@@ -63,6 +64,7 @@ def _add_cell(slots: Any, cells: Any, usage: Any, slot: Any, move: Any) -> int:
             return -1
         for offset in range(count):
             cells[usage["pool"] + offset] = cells[slot["start"] + offset]
+            cells[slot["start"] + offset]["label"] = _MOVED
         slot["key"], slot["start"] = move["key"], usage["pool"]
         usage["pool"] += room
         usage["keys"] += count == 0
@@ -81,10 +83,11 @@ def record(
     A cell counts each episode once, by its rising `stamp`. That is the first-visit rule, and it
     also lets an episode be recorded again from its start after the table has grown.
     """
-    slot = slots[find(slots, 0, bits, move["key"])]
-    index = _cell_of(cells, slot, move["label"])
-    if index < 0:
-        index = _add_cell(slots, cells, usage, slot, move)
+    index = move["cell"]
+    if index < 0 or cells[index]["label"] == _MOVED:
+        slot = slots[find(slots, 0, bits, move["key"])]
+        index = _cell_of(cells, slot, move["label"])
+        index = _add_cell(slots, cells, usage, slot, move) if index < 0 else index
         if index < 0:
             return False
     cell = cells[index]
