@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_PLAYERS = 100
+_ROUNDING = 1e-12  # Equal scores, summed in different orders, share a rank.
 Records = dict[tuple[str, str], Record]
 
 
@@ -108,7 +109,7 @@ def _alone(court: Court, field: list[Player]) -> tuple[Records, dict[str, Estima
 def _ranking(scores: dict[str, Estimate]) -> list[dict[str, Any]]:
     rows = [
         {
-            "rank": 1 + sum(other.mean > score.mean for other in scores.values()),
+            "rank": 1 + sum(other.mean > score.mean + _ROUNDING for other in scores.values()),
             "player": name,
             **dict(zip(("score", "score_low", "score_high"), score, strict=True)),
         }

@@ -66,8 +66,6 @@ class Trained:
 
     def players(self, policy: Policy) -> Iterator[Player]:
         """Each table as a player, read as it is needed."""
-        if not len(self):
-            raise InputError(f"{self.name} holds no finished table yet")
         if self.source.missing:
             unfinished = "%s is unfinished: %d of its tables are not there yet."
             logging.getLogger("fastcliff").warning(unfinished, self.name, self.source.missing)

@@ -43,10 +43,15 @@ def chosen(options: Sequence[Option], given: Mapping[str, Any]) -> dict[str, Any
 
 def entrant(raw: Any) -> Entrant:
     """Read `random`, `greedy`, a folder, or the result of `train`."""
-    if isinstance(raw, Trained):
-        return raw
     if name := fixed_player(raw):
         return name
+    tables = raw if isinstance(raw, Trained) else _folder(raw)
+    if len(tables) == 0:
+        raise InputError(f"{tables.name} holds no finished table yet")
+    return tables
+
+
+def _folder(raw: Any) -> Trained:
     if not isinstance(raw, str | PathLike) or not Path(raw).expanduser().exists():
         raise InputError(f"{raw} is neither a folder of tables nor {' nor '.join(PLAYERS)}")
     return load(Path(raw).expanduser())

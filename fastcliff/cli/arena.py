@@ -35,12 +35,14 @@ def train(
         source = run_job(job, options, style)
     if source is None:
         return
-    runs = source.read("runs")
-    if style is Format.table:
-        fixed = set(job.grid.kinds) - set(Trained(source).varied)
-        runs = runs.drop_columns(list(fixed)).slice(0, _MOST_SHOWN)
-    print_rows(runs.to_pylist(), style)
-    remark(f"{len(Trained(source)):,} table(s) in {source.path}; arena gate tests them.", style)
+    trained = Trained(source)
+    if len(trained):  # A shard may have had nothing to do.
+        runs = source.read("runs")
+        if style is Format.table:
+            fixed = set(job.grid.kinds) - set(trained.varied)
+            runs = runs.drop_columns(list(fixed)).slice(0, _MOST_SHOWN)
+        print_rows(runs.to_pylist(), style)
+    remark(f"{len(trained):,} table(s) in {source.path}; arena gate tests them.", style)
 
 
 @app.command()

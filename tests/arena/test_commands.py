@@ -46,6 +46,13 @@ def test_a_table_past_its_memory_limit_keeps_the_finished_ones(cli):
     assert arena.load("d").source.read("tables").equals(whole.source.read("tables"))
 
 
+def test_shards_fill_one_folder_and_an_empty_one_is_not_gated(cli):
+    command = "arena", "train", "--game", "blackjack", "--games", 100, "--out", "d", "--shard"
+    assert cli(*command, "1/2").code == 0
+    assert cli("arena", "gate", "d").refused("no finished table")
+    assert cli(*command, "0/2").code == 0 and len(arena.load("d")) == 1
+
+
 def test_a_stopped_run_returns_at_once():
     job, _ = describe(None, {"game": "duel", "games": 10**12})
     monitor = Monitor()
