@@ -31,7 +31,7 @@ def inline(function: Function) -> Function:
 
 def outline(function: Function) -> Function:
     """Like `inline`, for a part that is too large or too rarely run to copy into its callers."""
-    return register_jitable(error_model="numpy", _nrt=False)(function)
+    return register_jitable(forceinline=False, error_model="numpy", _nrt=False)(function)
 
 
 def jitable(function: Function) -> Function:

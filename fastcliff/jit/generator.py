@@ -14,7 +14,7 @@ from numba.np.random import _constants as ziggurat
 
 from fastcliff.jit.cache import inline, outline
 from fastcliff.jit.struct import Int, View, Word, lanes_at, on_stack
-from fastcliff.jit.vector import I64, bits, rotate_right, signed, unsigned, where
+from fastcliff.jit.vector import I64, bits, rarely, rotate_right, signed, unsigned, where
 
 ZERO, ONE, LOW, HAS_SPARE, _OWING = map(np.uint64, (0, 1, 2**32 - 1, 2**32, 2**63))
 _MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645
@@ -133,6 +133,7 @@ def _integers_for(rng: Any, count: Any) -> Any:
 
 @outline
 def _one_by_one(rng: Generator, width: int) -> None:
+    rarely()
     for lane in range(width):
         one = lanes_at(rng, lane, 1)
         one.scratch = integers(one, one.scratch)
@@ -202,6 +203,7 @@ def _pair(low: Any, high: Any, place: int) -> Any:
 @outline
 def reseed(rng: Generator, seed: Any, child: int) -> None:
     """Start `rng` as `default_rng(seed)` if `child` is -1, else as that generator's child."""
+    rarely()
     a, b = _hash(unsigned(seed) & LOW, _HASH_IN, 0), _hash(unsigned(seed) >> 32, _HASH_IN, 1)
     c, d = _hash(ZERO, _HASH_IN, 2), _hash(ZERO, _HASH_IN, 3)
     b, c, d = _mix(b, a, 4), _mix(c, a, 5), _mix(d, a, 6)

@@ -248,5 +248,18 @@ def increment(typing: Any, counts: Any, index: Any) -> Any:
     return types.void(counts, index), codegen
 
 
+@intrinsic
+def rarely(typing: Any) -> Any:
+    """Keep the calling function out of its callers, whose loops it would crowd.
+
+    A GPU is the exception: a call would force the caller's records out of its registers.
+    """
+
+    def codegen(context: Any, builder: Any, *_: Any) -> None:
+        builder.function.attributes.add("alwaysinline" if on_gpu(builder) else "noinline")
+
+    return types.void(), codegen
+
+
 def on_gpu(builder: Any) -> bool:
     return builder.module.triple.startswith("nvptx")

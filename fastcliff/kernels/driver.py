@@ -10,11 +10,11 @@ from typing import Any
 from numba import types
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
-from fastcliff.jit.cache import compiled, inline
+from fastcliff.jit.cache import compiled, inline, outline
 from fastcliff.jit.generator import owing, reseed, settle
 from fastcliff.jit.struct import View, at_address, copy, lanes_at, on_stack
 from fastcliff.jit.threads import report, stopped
-from fastcliff.jit.vector import bits
+from fastcliff.jit.vector import bits, rarely
 from fastcliff.kernels.episodes import assign_slot, by_steps, turn_over
 from fastcliff.kernels.policy import act
 from fastcliff.kernels.state import How, Job, Run
@@ -73,8 +73,9 @@ def _set_up(lanes: Run, job: Job, thread: int, width: int) -> None:
         reseed(run.agent, 0, -1)
 
 
-@inline
+@outline
 def _swap(one: Run, other: Run, spare: Run) -> None:
+    rarely()
     copy(spare, one)
     copy(one, other)
     copy(other, spare)

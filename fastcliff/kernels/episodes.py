@@ -7,6 +7,7 @@ from fastcliff.jit.generator import reseed, threshold
 from fastcliff.jit.schedules import scheduled
 from fastcliff.jit.struct import advanced, copy
 from fastcliff.jit.threads import claim
+from fastcliff.jit.vector import rarely
 from fastcliff.kernels.rows import first_best, row_at
 from fastcliff.kernels.state import RECENT, How, Job, Run
 from fastcliff.kernels.world import draw_start, terminated
@@ -48,6 +49,7 @@ def turn_over(run: Run, job: Job, how: How) -> bool:
 
 @outline
 def _start_run(run: Run, job: Job, draws: bool) -> None:
+    rarely()
     copy(run.settings, job.settings[run.index])
     reseed(run.agent, run.settings.seed, -1)
     if draws:
@@ -123,6 +125,7 @@ def _add_to_curve(run: Run, job: Job, total: float, length: int) -> None:
 
 @outline
 def _finish_run(run: Run, job: Job) -> None:
+    rarely()
     tally, world = run.tally, job.world
     count = min(tally.episodes, RECENT)
     total = length = 0.0
