@@ -16,13 +16,13 @@ from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global
 from numba.extending import infer_getattr, intrinsic, lower_builtin, models, register_model
 
-from fastcliff.jit.vector import I64, convert, widened
+from fastcliff.jit.vector import I64, Pointer, apart, convert, widened
 
 Real = Annotated[Any, types.float64]
 Int = Annotated[Any, types.int64]
 Word = Annotated[Any, types.uint64]
-Reals = Annotated[Any, types.CPointer(types.float64)]
-Ints = Annotated[Any, types.CPointer(types.int64)]
+Reals = Annotated[Any, Pointer(types.float64)]
+Ints = Annotated[Any, Pointer(types.int64)]
 
 
 @cache
@@ -61,6 +61,9 @@ class View(types.Type):
             return View(kind, self.width, self.stride)
         return widened(kind, self.width)
 
+    def tag(self, name: str) -> str:
+        return f"{self.record.__name__}.{name}"
+
     def address(self, context: Any, builder: Any, pointer: Any, name: str) -> Any:
         slot = builder.gep(pointer, [I64(_layout(self.record)[0][name][0] * self.stride)])
         if isinstance(_layout(self.record)[0][name][1], type):
@@ -86,14 +89,15 @@ class _Fields(AttributeTemplate):
 def _get(context: Any, builder: Any, view: View, pointer: Any, name: str) -> Any:
     address = view.address(context, builder, pointer, name)
     nested = isinstance(_layout(view.record)[0][name][1], type)
-    return address if nested else builder.load(address, align=8)
+    return address if nested else apart(builder, builder.load(address, align=8), view.tag(name))
 
 
 @lower_setattr_generic(View)
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     view, kind = signature.args
     value = convert(context, builder, args[1], kind, view.field(name))
-    builder.store(value, view.address(context, builder, args[0], name), align=8)
+    address = view.address(context, builder, args[0], name)
+    apart(builder, builder.store(value, address, align=8), view.tag(name))
 
 
 @infer_global(operator.getitem)

@@ -201,6 +201,28 @@ def rotate_right(typing: Any, word: Any, amount: Any) -> Any:
     return word(word, word), codegen
 
 
+def apart(builder: Any, access: Any, name: str) -> Any:
+    """Promise LLVM that this load or store never overlaps one of another name.
+
+    Otherwise every store to a table would make it read each field of the run again.
+    """
+    module = builder.module
+    kind = module.add_metadata([name, module.add_metadata(["fastcliff"]), I64(0)])
+    access.set_metadata("tbaa", module.add_metadata([kind, kind, I64(0)]))
+    return access
+
+
+class Pointer(types.CPointer):
+    """The first item of a table. Its index may be a vector, and is not checked."""
+
+    def __init__(self, dtype: Any) -> None:
+        super().__init__(dtype)
+        self.name = f"Pointer({dtype})"
+
+
+register_model(Pointer)(models.PointerModel)
+
+
 def addresses(builder: Any, pointer: Any, index: Any) -> list[Any]:
     """Each lane's address. Plain loads from these beat the CPU's gather instructions."""
     if not isinstance(index.type, ir.VectorType):
@@ -214,12 +236,12 @@ def addresses(builder: Any, pointer: Any, index: Any) -> list[Any]:
 class _Indexing(AbstractTemplate):
     def generic(self, args: Any, _: Any) -> Any:
         pointer, index, *stored = args
-        if not (isinstance(pointer, types.CPointer) and isinstance(index, Vector)):
+        if not (isinstance(pointer, Pointer) and isinstance(index, Vector)):
             return None
         return (types.none if stored else Vector(pointer.dtype, index.width))(*args)
 
 
-@lower_builtin(operator.getitem, types.CPointer, Vector)
+@lower_builtin(operator.getitem, Pointer, Vector)
 def _gather(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     result = ir.Constant(context.get_value_type(signature.return_type), None)
     for lane, address in enumerate(addresses(builder, *args)):
@@ -227,10 +249,14 @@ def _gather(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return result
 
 
-@lower_builtin(operator.setitem, types.CPointer, Vector, Vector)
+@lower_builtin(operator.setitem, Pointer, Vector, Vector)
+@lower_builtin(operator.setitem, Pointer, types.Integer, types.Any)
 def _scatter(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    pointer, index, kind = signature.args
+    items = convert(context, builder, args[2], kind, widened(pointer.dtype, width_of(index)))
     for lane, address in enumerate(addresses(builder, *args[:2])):
-        builder.store(builder.extract_element(args[2], I32(lane)), address)
+        item = builder.extract_element(items, I32(lane)) if width_of(index) > 1 else items
+        apart(builder, builder.store(item, address), "table")
     return context.get_dummy_value()
 
 
@@ -243,9 +269,23 @@ def increment(typing: Any, counts: Any, index: Any) -> Any:
             if on_gpu(builder):
                 builder.atomic_rmw("add", address, I64(1), "monotonic")
             else:
-                builder.store(builder.add(builder.load(address), I64(1)), address)
+                more = builder.add(builder.load(address), I64(1))
+                apart(builder, builder.store(more, address), "table")
 
     return types.void(counts, index), codegen
+
+
+@intrinsic
+def prefetch(typing: Any, pointer: Any, index: Any) -> Any:
+    """Start bringing `pointer[index]` into the cache."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, I32, I32, I32])
+        for address in [] if on_gpu(builder) else addresses(builder, *args):
+            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            builder.call(function, [builder.bitcast(address, kind.args[0]), I32(0), I32(3), I32(1)])
+
+    return types.void(pointer, index), codegen
 
 
 @intrinsic

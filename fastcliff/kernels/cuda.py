@@ -10,10 +10,11 @@ from fastcliff.jit import struct
 from fastcliff.jit.cache import build, renamed
 from fastcliff.jit.struct import View, advanced, on_stack
 from fastcliff.jit.threads import report, stopped
-from fastcliff.jit.vector import I64
+from fastcliff.jit.vector import I64, Pointer
 from fastcliff.kernels.episodes import assign_slot, by_steps, turn_over
+from fastcliff.kernels.policy import act
 from fastcliff.kernels.state import How, Job, Run
-from fastcliff.kernels.world import move, over
+from fastcliff.kernels.world import count, move
 
 _JOB, _RUN = View(Job), View(Run)
 _WORDS = types.UniTuple(types.int64, struct.dtype(Job).itemsize // 8)
@@ -47,15 +48,17 @@ def source(how: How, shared: bool) -> Any:
                 episodes += run.length > 0
                 if not turn_over(run, job, how):
                     break
-            if ended and how.chooses_first:
-                # The first choice joins the warp's other choices, and updates a spare cell.
-                run.cell, run.arrival = job.world.cells, 0
-            else:
-                how.before_move(run, job, how)
+            # An episode's first choice takes a turn of its own, with the warp's other choices.
+            moves, ended = not (ended and how.chooses_first), False
+            if not how.chooses_first:
+                act(run, job, how)
+            if moves:
                 move(run, job, how)
-                steps += 1
-            how.after_move(run, job, how)
-            ended = over(run)
+                ended, steps = count(run, job, how), steps + 1
+            if how.chooses_first:
+                act(run, job, how)
+            if moves:
+                how.learn(run, job, how)
             if steps == 2**13:
                 report(job.monitor, steps, steps if by_steps(job) else episodes)
                 steps = episodes = 0
@@ -90,4 +93,4 @@ def _data(typing: Any, array: Any) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return context.make_array(array)(context, builder, args[0]).data
 
-    return types.CPointer(array.dtype)(array), codegen
+    return Pointer(array.dtype)(array), codegen

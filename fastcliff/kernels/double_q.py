@@ -4,10 +4,9 @@ from fastcliff.jit.cache import inline
 from fastcliff.jit.generator import random, reseed
 from fastcliff.jit.vector import where
 from fastcliff.kernels.one_step import backed_up
-from fastcliff.kernels.policy import act
 from fastcliff.kernels.rows import Row, first_best
 from fastcliff.kernels.state import How, Job, Learner, Run
-from fastcliff.kernels.world import move, row_of
+from fastcliff.kernels.world import row_of
 
 
 @inline
@@ -26,18 +25,14 @@ def crossed(own: Row, other: Row) -> float:
 @inline
 def double_q(run: Run, job: Job, how: How) -> None:
     """A coin picks the table to update."""
-    act(run, job, how)
-    move(run, job, how)
-    tables, cell = run.reals, run.cell
+    tables, cell, row = run.reals, run.taken - run.table, run.here - run.table
     own = where(random(run.extra) < 0.5, 0, job.world.cells)
     other = job.world.cells - own
-    ahead = crossed(
-        row_of(tables, own, run.row, job, how), row_of(tables, other, run.row, job, how)
-    )
-    value, target = tables[own + cell], backed_up(run, ahead)
-    value += how.step_size(run, job, cell) * (target - value)
+    rows = row_of(tables, own + row, row, job, how), row_of(tables, other + row, row, job, how)
+    value = tables[own + cell]
+    value += how.step_size(run, job, run.taken) * (backed_up(run, crossed(*rows)) - value)
     tables[own + cell] = value
-    job.q[run.table + cell] = (value + tables[other + cell]) / 2
+    job.q[run.taken] = (value + tables[other + cell]) / 2
 
 
 DOUBLE_Q = Learner(double_q, False, prepare_tables, memory=lambda cells, *_: (2 * cells, 0))

@@ -1,7 +1,7 @@
 """One thread's work: a block of lanes, each of which takes the next run when its own is complete.
 
 A single run is a chain of dependent loads and unpredictable branches. Many runs in lockstep have
-neither, so the one-step learners advance in vectors for as long as there are runs to fill them.
+neither, so runs advance in vectors for as long as there are enough to fill one.
 """
 
 from functools import cache
@@ -16,9 +16,9 @@ from fastcliff.jit.struct import View, at_address, copy, lanes_at, on_stack
 from fastcliff.jit.threads import report, stopped
 from fastcliff.jit.vector import bits, rarely
 from fastcliff.kernels.episodes import assign_slot, by_steps, turn_over
-from fastcliff.kernels.policy import act
+from fastcliff.kernels.policy import act, choose
 from fastcliff.kernels.state import How, Job, Run
-from fastcliff.kernels.world import move, over
+from fastcliff.kernels.world import count, move
 
 LANES = 32
 FEWEST = 3
@@ -49,8 +49,10 @@ def kernel(how: How, cached: bool) -> Any:
             if steps > 2**16 or not busy:
                 report(job.monitor, steps, steps if by_steps(job) else episodes)
                 steps = episodes = 0
-            if busy:
-                ended = how.advance(lanes, busy, job, how)
+            if busy >= FEWEST:
+                ended = _in_lockstep(lanes, busy, job, how)
+            elif busy:
+                ended = _alone(lanes, busy, job, how)
 
     signature = types.void(types.int64, types.int64)
     return compiled(train, signature, str(how) if cached else None, _nrt=False)
@@ -65,10 +67,10 @@ def slots(lanes: int, width: int) -> int:
 @inline
 def _set_up(lanes: Run, job: Job, thread: int, width: int) -> None:
     """Threads take the first runs in turn, because neighbouring runs cost about the same."""
-    count = slots(job.lanes, width)
-    for lane in range(count):
+    used = slots(job.lanes, width)
+    for lane in range(used):
         run = lanes_at(lanes, lane, 1)
-        assign_slot(run, job, thread * count + lane)
+        assign_slot(run, job, thread * used + lane)
         run.index = lane * job.threads + thread
         reseed(run.agent, 0, -1)
 
@@ -82,40 +84,57 @@ def _swap(one: Run, other: Run, spare: Run) -> None:
 
 
 @inline
-def one_by_one(lanes: Run, busy: int, job: Job, how: How) -> int:
+def _alone(lanes: Run, busy: int, job: Job, how: How) -> int:
     """Play the last busy lane to its episode's end. Return its bit, or zero if told to stop."""
     run = lanes_at(lanes, busy - 1, 1)
     while not stopped(job.monitor):
-        how.step(run, job, how)
-        if over(run):
-            return 1 << busy - 1
+        for _ in range(32):  # With no flag to poll in here, the run stays in registers.
+            if not how.chooses_first:
+                act(run, job, how)
+            move(run, job, how)
+            ended = count(run, job, how)
+            if how.chooses_first:
+                act(run, job, how)
+            how.learn(run, job, how)
+            if ended:
+                return 1 << busy - 1
     return 0
 
 
 @inline
-def in_lockstep(lanes: Run, busy: int, job: Job, how: How) -> int:
+def _in_lockstep(lanes: Run, busy: int, job: Job, how: How) -> int:
     """Step all lanes until an episode ends. Return a bit for each, or zero if told to stop.
 
-    Several short loops overlap better in the CPU than one long one.
+    Short loops overlap better in the CPU than one long one, and a phase can read the indices that
+    the last one stored as plain integers.
     """
-    if busy < FEWEST:
-        return one_by_one(lanes, busy, job, how)
-    count = slots(busy, how.width)
     while not stopped(job.monitor):
-        for first in range(0, count, how.width):
-            how.before_move(lanes_at(lanes, first, how.width), job, how)
-        for first in range(0, count, how.move_width):
+        if not how.chooses_first:
+            _all_act(lanes, busy, job, how)
+        for first in range(0, busy, how.move_width):
             move(lanes_at(lanes, first, how.move_width), job, how)
-        ended = owed = 0
-        for first in range(0, count, how.width):
-            run = lanes_at(lanes, first, how.width)
-            how.after_move(run, job, how)
-            owed |= owing(run.agent) << first
-            ended |= bits(over(run)) << first
-        while owed:
-            settle(lanes_at(lanes, trailing_zeros(owed), 1).agent)
-            owed &= owed - 1
+        ended = 0
+        for first in range(0, busy, how.width):
+            ended |= bits(count(lanes_at(lanes, first, how.width), job, how)) << first
+        if how.chooses_first:
+            _all_act(lanes, busy, job, how)
+        for first in range(0, busy, how.learn_width):
+            how.learn(lanes_at(lanes, first, how.learn_width), job, how)
         ended &= (1 << busy) - 1
         if ended:
             return ended
     return 0
+
+
+@inline
+def _all_act(lanes: Run, busy: int, job: Job, how: How) -> None:
+    for first in range(0, busy, how.choose_width):
+        how.toss(lanes_at(lanes, first, how.choose_width), job, how)
+    owed = 0
+    for first in range(0, busy, how.choose_width):
+        run = lanes_at(lanes, first, how.choose_width)
+        choose(run, job, how)
+        owed |= owing(run.agent) << first
+    while owed:
+        settle(lanes_at(lanes, trailing_zeros(owed), 1).agent)
+        owed &= owed - 1

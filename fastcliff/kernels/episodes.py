@@ -16,7 +16,7 @@ from fastcliff.kernels.world import draw_start, terminated
 @inline
 def assign_slot(run: Run, job: Job, slot: int) -> None:
     """Give an empty lane its share of the working memory."""
-    run.table = slot * job.table_size
+    run.table = run.here = run.aim = slot * job.table_size
     run.ints = advanced(job.ints, slot * job.ints_size)
     run.recent = advanced(job.reals, slot * (2 * RECENT + job.widest + job.reals_size))
     run.weights = advanced(run.recent, 2 * RECENT)
@@ -43,7 +43,8 @@ def turn_over(run: Run, job: Job, how: How) -> bool:
         _start_run(run, job, how.draws)
         how.prepare(run, job, how)
     _begin_episode(run, job)
-    run.row = draw_start(run, job, how)
+    run.arrival = draw_start(run, job, how)
+    run.here = run.table + run.arrival
     return True
 
 
@@ -107,7 +108,7 @@ def _end_episode(run: Run, job: Job) -> bool:
         _add_to_curve(run, job, total, length)
     if not terminated(run):
         tally.truncated += 1
-        if not math.isfinite(job.q[run.table + run.cell]):  # Or it would idle out every episode.
+        if not math.isfinite(job.q[run.taken]):  # Or it would idle out every episode.
             return False
     return (tally.episodes < job.episodes) & (tally.steps < job.steps)
 

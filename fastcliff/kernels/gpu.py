@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 
 from fastcliff.errors import InputError, require
 from fastcliff.jit.threads import Monitor
-from fastcliff.kernels import one_step
 from fastcliff.kernels.launch import Launcher, Trained
-from fastcliff.kernels.recipe import learner_of
+from fastcliff.kernels.recipe import is_one_step, learner_of
 from fastcliff.spec.methods import Method
 
 BLOCK_SHARED = 48 * 2**10
@@ -28,7 +27,7 @@ PIECE = 2**17
 
 def launcher_for(method: Method, names: Mapping[str, str | None]) -> type[Launcher]:
     """`GpuLauncher`, if it can run this method here."""
-    if learner_of(method, names).step is not one_step.step:
+    if not is_one_step(learner_of(method, names)):
         raise InputError(f"device cuda runs only one-step rules, not {method.name}; use device cpu")
     if not find_spec("numba_cuda"):
         raise InputError(
@@ -47,8 +46,8 @@ def _cuda() -> Any:
 class GpuLauncher(Launcher):
     @property
     def table_size(self) -> int:
-        """Odd, to spread a row over the banks of shared memory, and with one cell to spare."""
-        return self.flat.fields["cells"] + 1 | 1
+        """Odd, to spread a row over the banks of shared memory."""
+        return self.flat.fields["cells"] | 1
 
     @property
     def lanes(self) -> int:

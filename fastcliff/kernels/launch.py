@@ -87,7 +87,7 @@ class Launcher:
     def lanes(self) -> int:
         """The most runs that one thread works on at once."""
         lanes = min(driver.LANES, LANE_MEMORY // self.slot_bytes)
-        return lanes if self.how.width > 1 and lanes >= driver.FEWEST else 1
+        return lanes if lanes >= driver.FEWEST else 1
 
     @property
     def scratch(self) -> int:

@@ -8,9 +8,7 @@ from fastcliff.jit.cache import inline
 from fastcliff.jit.vector import where
 from fastcliff.kernels.episodes import finished
 from fastcliff.kernels.one_step import nudge
-from fastcliff.kernels.policy import act
 from fastcliff.kernels.state import How, Job, Learner, Run
-from fastcliff.kernels.world import move
 
 
 @inline
@@ -21,8 +19,6 @@ def forget_visits(run: Run, job: Job, how: How) -> None:
 
 @inline
 def remember(run: Run, job: Job, how: How) -> None:
-    act(run, job, how)
-    move(run, job, how)
     cell, episode, step = run.cell, run.tally.episodes + 1, run.length - 1
     run.ints[2 * job.world.cells + step] = where(run.ints[2 * cell] == episode, -1, cell)
     run.ints[2 * cell], run.reals[step] = episode, run.reward
@@ -36,13 +32,14 @@ def learn_returns(run: Run, job: Job, how: How) -> None:
         total = run.reals[step] + run.settings.gamma * total
         cell = run.ints[2 * job.world.cells + step]
         if cell >= 0:
-            how.rule(run, job, how, cell, total)
+            how.rule(run, job, how, run.table + cell, total)
 
 
 @inline
-def running_mean(run: Run, job: Job, how: How, cell: int, total: float) -> None:
-    run.ints[2 * cell + 1] += 1
-    job.q[run.table + cell] += (total - job.q[run.table + cell]) / run.ints[2 * cell + 1]
+def running_mean(run: Run, job: Job, how: How, place: int, total: float) -> None:
+    count = 2 * (place - run.table) + 1
+    run.ints[count] += 1
+    job.q[place] += (total - job.q[place]) / run.ints[count]
 
 
 def _episode(cells: int, longest: int, _: int) -> tuple[int, int]:

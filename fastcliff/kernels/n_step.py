@@ -3,18 +3,13 @@
 from fastcliff.jit.cache import inline
 from fastcliff.jit.threads import stopped
 from fastcliff.kernels.one_step import backed_up, nudge
-from fastcliff.kernels.policy import act
 from fastcliff.kernels.state import How, Job, Learner, Run
-from fastcliff.kernels.world import move
 
 
 @inline
 def n_step_sarsa(run: Run, job: Job, how: How) -> None:
-    cell = run.cell
-    move(run, job, how)
-    place = run.length & job.ints_size - 1
-    run.ints[place], run.reals[place] = cell, run.reward
-    act(run, job, how)
+    newest = run.length & job.ints_size - 1
+    run.ints[newest], run.reals[newest] = run.taken, run.reward
     if run.length >= run.settings.n_step:
         _update(run, job, how, run.settings.n_step)
 
@@ -31,7 +26,7 @@ def update_the_rest(run: Run, job: Job, how: How) -> None:
 def _update(run: Run, job: Job, how: How, steps: int) -> None:
     """Update the cell that was taken `steps` steps ago."""
     ring = job.ints_size - 1
-    target = backed_up(run, job.q[run.table + run.cell])
+    target = backed_up(run, job.q[run.aim])
     for back in range(1, steps):
         target = run.reals[run.length - back & ring] + run.settings.gamma * target
     nudge(run, job, how, run.ints[run.length - steps + 1 & ring], target)

@@ -7,9 +7,9 @@ from numba.extending import intrinsic
 
 from fastcliff.jit.cache import inline
 from fastcliff.jit.vector import where
-from fastcliff.kernels.rows import ARRAY, Row, Span, as_array
+from fastcliff.kernels.rows import ARRAY, Row, as_array
 from fastcliff.kernels.state import How, Job, Run
-from fastcliff.kernels.world import look, move, terminated
+from fastcliff.kernels.world import row_of, terminated
 from fastcliff.spec.methods import OFFERS, asks
 
 
@@ -20,52 +20,42 @@ def backed_up(run: Run, ahead: Any) -> Any:
 
 
 @inline
-def nudge(run: Run, job: Job, how: How, cell: Any, target: Any) -> None:
+def nudge(run: Run, job: Job, how: How, place: Any, target: Any) -> None:
     """Move a cell's value toward `target`."""
-    place = run.table + cell
     value = job.q[place]
-    job.q[place] = value + how.step_size(run, job, cell) * (target - value)
+    job.q[place] = value + how.step_size(run, job, place) * (target - value)
 
 
 @inline
-def step(run: Run, job: Job, how: How) -> None:
-    how.before_move(run, job, how)
-    move(run, job, how)
-    how.after_move(run, job, how)
-
-
-@inline
-def choose_and_update(run: Run, job: Job, how: How) -> None:
-    """The next action is drawn before the update, and on an episode's last step too."""
-    how.refresh_epsilon(run, job, how)
-    cell, values = run.cell, look(run, job, how)
-    action = how.choose(run, job, how, values)
-    run.cell = run.row + action
-    nudge(run, job, how, cell, backed_up(run, _ahead(run, job, how, values, action)))
+def foresee(run: Run, job: Job, how: How, values: Row, action: Any) -> None:
+    """Ask the rule. The compiler drops the offers that it does not take."""
+    offers = values, values[action], action, run.epsilon, how.expected(run, job, how, values)
+    run.ahead = how.rule(*_taken(how, offers))
 
 
 @inline
 def update(run: Run, job: Job, how: How) -> None:
-    how.refresh_epsilon(run, job, how)
-    nudge(run, job, how, run.cell, backed_up(run, _ahead(run, job, how, look(run, job, how), 0)))
+    """Choosing first: the next action has been drawn, on an episode's last step too."""
+    nudge(run, job, how, run.taken, backed_up(run, run.ahead))
 
 
 @inline
-def _ahead(run: Run, job: Job, how: How, values: Row, action: Any) -> Any:
-    """The rule's answer. The compiler drops the offers that it does not take."""
-    offers = values, values[action], action, run.epsilon, how.expected(run, job, how, values)
-    return how.rule(*_taken(how, offers))
+def foresee_and_update(run: Run, job: Job, how: How) -> None:
+    how.refresh_epsilon(run, job, how)
+    foresee(run, job, how, row_of(job.q, run.here, run.arrival, job, how), 0)
+    update(run, job, how)
 
 
 @intrinsic
 def _taken(typing: Any, how: Any, offers: Any) -> Any:
-    """The offers that the rule asks for. For one run, `values` becomes an array."""
+    """The offers that the rule asks for."""
     places = [OFFERS.index(name) for name in asks(how.constants.rule)]
-    kind = types.Tuple([ARRAY if isinstance(offers[i], Span) else offers[i] for i in places])
+    array = how.constants.rule_takes_array
+    kind = types.Tuple([ARRAY if array and not place else offers[place] for place in places])
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         found = [builder.extract_value(args[1], place) for place in range(len(offers))]
-        if isinstance(offers[0], Span):
+        if array:
             found[0] = as_array(context, builder, found[0])
         return context.make_tuple(builder, kind, [found[place] for place in places])
 

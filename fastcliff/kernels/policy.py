@@ -3,43 +3,80 @@
 import math
 from typing import Any
 
+from numba.extending import overload
+
 from fastcliff.jit.cache import inline
 from fastcliff.jit.generator import integers, random, ticket
 from fastcliff.jit.vector import where
-from fastcliff.kernels.rows import Row, row_at, row_max, row_mean, row_sum
+from fastcliff.kernels.rows import Row, first_best, row_max, row_mean, row_sum
 from fastcliff.kernels.state import How, Job, Run, Schedule
-from fastcliff.kernels.world import look, row_of
+from fastcliff.kernels.world import ROW_BITS, row_of
 
 
 @inline
 def act(run: Run, job: Job, how: How) -> None:
-    """Choose `run.cell` in the current state."""
+    """Choose `run.cell` in the present state."""
+    how.toss(run, job, how)
+    choose(run, job, how)
+
+
+@inline
+def choose(run: Run, job: Job, how: How) -> None:
+    """The part of `act` that reads the row. A rule that chooses first shares the reading."""
+    values = row_of(job.q, run.here, run.arrival, job, how)
+    action = how.choose(run, job, how, values)
+    row = run.arrival & ROW_BITS
+    run.cell, run.aim = row + action, run.table + row + action
+    how.foresee(run, job, how, values, action)
+
+
+@inline
+def toss(run: Run, job: Job, how: How) -> None:
+    """Decide whether ε-greedy explores: a negative number says so."""
     how.refresh_epsilon(run, job, how)
-    run.cell = run.row + how.choose(run, job, how, look(run, job, how))
+    if how.epsilon_by_visits:
+        run.exploring = where(random(run.agent) < run.epsilon, -1, 0)
+    else:
+        run.exploring = ticket(run.agent) - run.threshold
+
+
+@inline
+def _reaching(values: Row, floor: Any) -> Any:
+    count = where(values[0] >= floor, 1, 0)
+    for action in range(1, len(values)):
+        count += where(values[action] >= floor, 1, 0)
+    return count
 
 
 @inline
 def _any_from(run: Run, values: Row, floor: Any) -> Any:
     """One of the actions whose value reaches `floor`, at random."""
-    count = where(values[0] >= floor, 1, 0)
-    for action in range(1, len(values)):
-        count += where(values[action] >= floor, 1, 0)
-    rank = integers(run.agent, count)
-    chosen = seen = count & 0
+    rank = integers(run.agent, _reaching(values, floor))
+    chosen = seen = rank & 0
     for action in range(len(values) - 1):
         seen += where(values[action] >= floor, 1, 0)
         chosen += where(seen > rank, 0, 1)
     return chosen
 
 
-@inline
 def epsilon_greedy(run: Run, job: Job, how: How, values: Row) -> Any:
     """Exploring is a tie among all actions, so one draw serves both cases."""
-    if how.epsilon_by_visits:
-        exploring = random(run.agent) < run.epsilon
-    else:
-        exploring = ticket(run.agent) < run.threshold
-    return _any_from(run, values, where(exploring, -math.inf, row_max(values)))
+    return _any_from(run, values, where(run.exploring < 0, -math.inf, row_max(values)))
+
+
+def _epsilon_greedy_alone(run: Run, job: Job, how: How, values: Row) -> Any:
+    """The same choice, with short cuts for the usual cases. A CPU's single run waits on it."""
+    floor = -math.inf
+    if run.exploring >= 0:
+        floor = row_max(values)
+        if _reaching(values, floor) == 1:
+            return first_best(values)
+    return _any_from(run, values, floor)
+
+
+@overload(epsilon_greedy, jit_options={"forceinline": True, "_nrt": False}, strict=False)
+def _epsilon_greedy_for(run: Any, job: Any, how: Any, values: Any) -> Any:
+    return _epsilon_greedy_alone if run.width < how.constants.width else epsilon_greedy
 
 
 @inline
@@ -89,7 +126,7 @@ def ucb(run: Run, job: Job, how: How, values: Row) -> int:
 def ucb_value(run: Run, job: Job, how: How, values: Row) -> float:
     if not how.chooses_first:
         _upper_bounds(run, job, how, values)
-    bounds = row_at(run.weights, 0, len(values))
+    bounds = row_of(run.weights, 0, run.arrival, job, how)
     best, total, ties = row_max(bounds), 0.0, 0
     for action in range(len(values)):
         total += where(bounds[action] == best, values[action], 0.0)
@@ -99,27 +136,27 @@ def ucb_value(run: Run, job: Job, how: How, values: Row) -> float:
 
 @inline
 def _upper_bounds(run: Run, job: Job, how: How, values: Row) -> Row:
-    visits = row_of(job.visits, run.table, run.row, job, how)
+    visits = row_of(job.visits, run.here, run.arrival, job, how)
     spread = math.log(row_sum(visits) + 1)
     for action in range(len(values)):
         bound = values[action] + run.settings.ucb_weight * math.sqrt(spread / visits[action])
         run.weights[action] = where(visits[action] > 0, bound, math.inf)
-    return row_at(run.weights, 0, len(values))
+    return row_of(run.weights, 0, run.arrival, job, how)
 
 
 @inline
 def epsilon_by_visits(run: Run, job: Job, how: How) -> None:
-    visits = row_sum(row_of(job.visits, run.table, run.row, job, how)) + 1
+    visits = row_sum(row_of(job.visits, run.here, run.arrival, job, how)) + 1
     run.epsilon = _shrunk(run.settings.epsilon, visits, job.epsilon_schedule)
 
 
 @inline
-def alpha_by_visits(run: Run, job: Job, cell: Any) -> Any:
-    return _shrunk(run.alpha, job.visits[run.table + cell], job.alpha_schedule)
+def alpha_by_visits(run: Run, job: Job, place: Any) -> Any:
+    return _shrunk(run.alpha, job.visits[place], job.alpha_schedule)
 
 
 @inline
-def alpha_by_episode(run: Run, job: Job, cell: Any) -> Any:
+def alpha_by_episode(run: Run, job: Job, place: Any) -> Any:
     return run.alpha
 
 

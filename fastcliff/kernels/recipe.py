@@ -7,7 +7,7 @@ from importlib import import_module
 from numba.core.registry import cpu_target
 
 from fastcliff.errors import InputError
-from fastcliff.kernels import custom, driver, one_step, policy, world
+from fastcliff.kernels import custom, one_step, policy, world
 from fastcliff.kernels.flatten import Flat
 from fastcliff.kernels.state import How, Learner, nothing
 from fastcliff.spec.methods import Method, asks
@@ -15,6 +15,8 @@ from fastcliff.spec.schedules import Schedule, Shape
 from fastcliff.spec.values import one_of
 
 MOST_ACTIONS_IN_LANES = 16
+MOST_CELLS_IN_CACHE = 1000
+"""Beyond this, the tables of all lanes outgrow a core's own caches, and prefetching pays."""
 _EXPLORATIONS = {
     "epsilon-greedy": (policy.epsilon_greedy, policy.epsilon_greedy_value),
     "softmax": (policy.softmax, policy.softmax_value),
@@ -38,46 +40,55 @@ def learner_of(method: Method, names: Mapping[str, str | None]) -> Learner:
         source = custom.compilable(method.source)
     if isinstance(source, Learner):
         return source
-    return Learner(one_step.step, names["order"] != "update-first", rule=source)
+    if names["order"] == "update-first":
+        return Learner(one_step.foresee_and_update, False, rule=source)
+    return Learner(one_step.update, True, rule=source)
+
+
+def is_one_step(learner: Learner) -> bool:
+    return learner.learn in (one_step.update, one_step.foresee_and_update)
 
 
 def recipe(method: Method, names: Mapping[str, str | None], flat: Flat, width: int) -> How:
-    """The kernel for one block of a grid. It has vectors of `width` if every part allows that."""
+    """The kernel for one block of a grid. Each phase has vectors of `width` if its parts allow."""
     learner = learner_of(method, names)
-    by_rule = learner.step is one_step.step
     choose, expected = _EXPLORATIONS[str(names["exploration"])]
-    if not (
-        by_rule and choose is policy.epsilon_greedy and 0 < flat.actions <= MOST_ACTIONS_IN_LANES
-    ):
-        width = 1
-    if not isinstance(method.source, str):
-        if "epsilon" in asks(learner.rule) and choose is not policy.epsilon_greedy:
+    tosses = choose is policy.epsilon_greedy
+    row_width = width if tosses and 0 < flat.actions <= MOST_ACTIONS_IN_LANES else 1
+    rule_width = row_width if is_one_step(learner) else 1
+    own = not isinstance(method.source, str)
+    if own:
+        if "epsilon" in asks(learner.rule) and not tosses:
             raise InputError(f"the rule {method.name} takes epsilon, which only epsilon-greedy has")
-        width = custom.width_for(learner.rule, width, flat.actions)
-    by_visits = {
-        axis: Schedule.parse(names[f"{axis}_schedule"] or "constant").shape is Shape.VISITS
-        for axis in ("alpha", "epsilon")
-    }
+        rule_width = custom.width_for(learner.rule, rule_width, flat.actions)
+    foresees = learner.learn is one_step.update
+    alpha_by_visits, epsilon_by_visits = (
+        Schedule.parse(names[column] or "constant").shape is Shape.VISITS
+        for column in ("alpha_schedule", "epsilon_schedule")
+    )
     outcomes = {0: world.searched_outcome, 1: world.only_outcome}
     return How(
-        advance=driver.one_by_one if width == 1 else driver.in_lockstep,
         width=width,
+        move_width=width if flat.branches and not flat.noisy else 1,
         actions=flat.actions,
         branches=flat.branches,
         outcome=outcomes.get(flat.branches, world.counted_outcome),
-        move_width=width if flat.branches and not flat.noisy else 1,
         draws=flat.draws,
         noise=world.noisy if flat.noisy else world.noiseless,
+        prefetches=flat.fields["cells"] > MOST_CELLS_IN_CACHE,
+        choose_width=rule_width if foresees else row_width,
+        toss=policy.toss if tosses else nothing,
         choose=choose,
-        expected=expected if by_rule and "expected" in asks(learner.rule) else nothing,
-        refresh_epsilon=policy.epsilon_by_visits if by_visits["epsilon"] else nothing,
-        epsilon_by_visits=by_visits["epsilon"],
-        step_size=policy.alpha_by_visits if by_visits["alpha"] else policy.alpha_by_episode,
-        rule=learner.rule,
-        step=learner.step,
+        expected=expected if "expected" in asks(learner.rule) else nothing,
+        refresh_epsilon=policy.epsilon_by_visits if epsilon_by_visits else nothing,
+        epsilon_by_visits=epsilon_by_visits,
+        learn_width=width if foresees else rule_width,
         chooses_first=learner.chooses_first,
+        foresee=one_step.foresee if foresees else nothing,
+        learn=learner.learn,
+        rule=learner.rule,
+        rule_takes_array=own and rule_width == 1,
+        step_size=policy.alpha_by_visits if alpha_by_visits else policy.alpha_by_episode,
         prepare=learner.prepare,
         close=learner.close,
-        before_move=nothing if learner.chooses_first else policy.act,
-        after_move=one_step.choose_and_update if learner.chooses_first else one_step.update,
     )

@@ -27,11 +27,11 @@ Row = Any
 
 
 class Span(types.Type):
-    """A pointer and a length. It compiles several times faster than an array."""
+    """A pointer and a length. Where the type knows the length, loops over it unroll."""
 
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"Span({dtype})")
+    def __init__(self, dtype: Any, length: int | None) -> None:
+        self.dtype, self.length = dtype, length
+        super().__init__(f"Span({dtype}, {length})")
 
 
 @register_model(Span)
@@ -54,7 +54,8 @@ def _type_item(context: Any) -> Any:
 
 @lower_builtin(len, Span)
 def _len(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return builder.extract_value(args[0], 1)
+    length = signature.args[0].length
+    return builder.extract_value(args[0], 1) if length is None else I64(length)
 
 
 @lower_builtin(operator.getitem, Span, types.Integer)
@@ -65,15 +66,30 @@ def _item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 @intrinsic(prefer_literal=True)
 def row_at(typing: Any, pointer: Any, start: Any, length: Any) -> Any:
     """`pointer[start : start + length]`. In lanes, up to three more items must be readable."""
-    if isinstance(start, Vector):
-        kind = types.UniTuple(Vector(pointer.dtype, start.width), length.literal_value)
-        return kind(pointer, start, length), _load_and_transpose
-    return Span(pointer.dtype)(pointer, types.int64, types.int64), _span
+    return _reader(pointer, start, length, 1)
 
 
-def _span(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    pointer, start, length = args
-    return cgutils.make_anonymous_struct(builder, [builder.gep(pointer, [start]), length])
+@intrinsic(prefer_literal=True)
+def group_at(typing: Any, pointer: Any, index: Any, length: Any) -> Any:
+    """`row_at(pointer, index * length, length)`, with the product left to the address unit."""
+    return _reader(pointer, index, length, length.literal_value)
+
+
+def _reader(pointer: Any, index: Any, length: Any, stride: int) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        groups = builder.bitcast(args[0], ir.ArrayType(I64, stride).as_pointer())
+        starts = [builder.bitcast(at, args[0].type) for at in addresses(builder, groups, args[1])]
+        if len(starts) == 1:
+            return cgutils.make_anonymous_struct(builder, [starts[0], args[2]])
+        element = context.get_value_type(pointer.dtype)
+        columns = _columns(builder, starts, element, length.literal_value)
+        return context.make_tuple(builder, signature.return_type, columns)
+
+    if not isinstance(index, Vector):
+        span = Span(pointer.dtype, getattr(length, "literal_value", None))
+        return span(pointer, types.int64, types.int64), codegen
+    row = types.UniTuple(Vector(pointer.dtype, index.width), length.literal_value)
+    return row(pointer, index, length), codegen
 
 
 ARRAY = types.Array(types.float64, 1, "C", readonly=True)
@@ -87,11 +103,9 @@ def as_array(context: Any, builder: Any, span: Any) -> Any:
     return array._getvalue()
 
 
-def _load_and_transpose(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _columns(builder: Any, starts: list[Any], element: Any, count: int) -> list[Any]:
     """Load a few columns of every lane at once, and shuffle them into one vector each."""
-    count, width = signature.return_type.count, signature.args[1].width
-    starts = addresses(builder, *args[:2])
-    element = context.get_value_type(signature.args[0].dtype)
+    width = len(starts)
     columns: list[Any] = []
     while len(columns) < count:
         size = 4 if width == 8 and count - len(columns) > 2 else 2
@@ -101,7 +115,7 @@ def _load_and_transpose(context: Any, builder: Any, signature: Any, args: Any) -
             for start in starts
         ]
         columns += _transpose(builder, pieces, size)
-    return context.make_tuple(builder, signature.return_type, columns[:count])
+    return columns[:count]
 
 
 def _transpose(builder: Any, pieces: list[Any], size: int) -> list[Any]:
@@ -141,7 +155,7 @@ def row_max(values: Row) -> Any:
     """The largest value."""
     best = values[0]
     for action in range(1, len(values)):
-        best = where(best > values[action], best, values[action])
+        best = where(values[action] > best, values[action], best)
     return best
 
 
@@ -150,7 +164,7 @@ def row_min(values: Row) -> Any:
     """The smallest value."""
     worst = values[0]
     for action in range(1, len(values)):
-        worst = where(worst < values[action], worst, values[action])
+        worst = where(values[action] < worst, values[action], worst)
     return worst
 
 

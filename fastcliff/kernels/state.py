@@ -1,8 +1,9 @@
 """The records that kernels work on.
 
 A cell is a state and one of its legal actions. A state's cells are adjacent, and its `row` is the
-index of the first. Nearly every kernel function takes `(run, job, how)`, and serves one run or
-several lanes of them, depending on what `run` views.
+index of the first. A place is a cell's index in `job.q` and `job.visits`, which hold the tables of
+all lanes. Nearly every kernel function takes `(run, job, how)`, and serves one run or several lanes
+of them, depending on what `run` views.
 """
 
 from collections.abc import Callable
@@ -10,10 +11,12 @@ from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
 from numba import types
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
 
-from fastcliff.jit.cache import inline
 from fastcliff.jit.generator import Generator
 from fastcliff.jit.struct import Constants, Int, Ints, Real, Reals, View
+from fastcliff.jit.vector import Pointer
 from fastcliff.spec.sweep import AXES
 
 Part = Callable[..., Any]
@@ -92,7 +95,7 @@ class Job:
     """The length of the longest row."""
     # Results, by run.
     tallies: Annotated[Any, View(Tally)]
-    policies: Annotated[Any, types.CPointer(types.int32)]
+    policies: Annotated[Any, Pointer(types.int32)]
     bin: Int
     bins: Int
     """Room in each run's curve; zero if curves are not kept."""
@@ -107,11 +110,20 @@ class Run:
     agent: Generator
     env: Generator
     table: Int
-    """Where this run's cells begin in `job.q` and `job.visits`."""
-    row: Int
-    cell: Int
+    """The place of this run's first cell."""
     arrival: Int
-    """The row that the last step led to, with the sign bit set if it terminated the episode."""
+    """The present state's row, with the sign bit set if the last step terminated the episode."""
+    here: Int
+    """That row's place."""
+    cell: Int
+    """The cell chosen for the next step."""
+    aim: Int
+    """Its place."""
+    taken: Int
+    """The place of the last step's cell."""
+    exploring: Int
+    ahead: Real
+    """A one-step rule's value of the present state."""
     reward: Real
     total: Real
     length: Int
@@ -137,17 +149,29 @@ class Run:
     count: Int
 
 
-@inline
 def nothing(*_: Any) -> float:
     """Stands in for a part that a kernel does not need."""
     return 0.0
 
 
+@infer_global(nothing)
+class _Nothing(AbstractTemplate):
+    """Declared by hand, or it would be compiled anew for each use."""
+
+    def generic(self, args: Any, _: Any) -> Any:
+        return types.float64(*args)
+
+
+@lower_builtin(nothing, types.VarArg(types.Any))
+def _zero(context: Any, *_: Any) -> Any:
+    return context.get_constant(types.float64, 0)
+
+
 class Learner(NamedTuple):
-    step: Part
-    """Take one step and learn from it."""
+    learn: Part
+    """Learn from the step that was just taken."""
     chooses_first: bool
-    """Whether `step` expects `run.cell` to be chosen already, and chooses the next one."""
+    """Whether the next action is chosen before that."""
     prepare: Part = nothing
     """Set up the learner's own memory for a new run."""
     close: Part = nothing
@@ -162,28 +186,32 @@ class Learner(NamedTuple):
 class How(Constants):
     """The parts and sizes that a kernel is compiled for, so that it holds nothing needless."""
 
-    advance: Part
     width: int
+    """Lanes in a vector. A phase whose parts need single runs has a width of its own, which is 1."""
     # The environment.
+    move_width: int
     actions: int
     """The length of every row, or zero if they differ."""
     branches: int
     """Outcomes stored per cell, or zero if `world.offsets` tells."""
     outcome: Part
-    move_width: int
     draws: bool
     noise: Part
+    prefetches: bool
     # The policy.
+    choose_width: int
+    toss: Part
     choose: Part
     expected: Part
     refresh_epsilon: Part
     epsilon_by_visits: bool
-    step_size: Part
     # The learner.
-    rule: Part
-    step: Part
+    learn_width: int
     chooses_first: bool
+    foresee: Part
+    learn: Part
+    rule: Part
+    rule_takes_array: bool
+    step_size: Part
     prepare: Part
     close: Part
-    before_move: Part
-    after_move: Part

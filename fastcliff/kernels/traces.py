@@ -6,10 +6,9 @@ The `run.count` live traces are listed, so a step costs what they do, whatever t
 from fastcliff.jit.cache import inline
 from fastcliff.jit.vector import where
 from fastcliff.kernels.one_step import backed_up
-from fastcliff.kernels.policy import act
 from fastcliff.kernels.rows import row_max
 from fastcliff.kernels.state import How, Job, Learner, Run
-from fastcliff.kernels.world import look, move
+from fastcliff.kernels.world import row_of
 
 FAINTEST = 1e-9
 """A trace that has decayed below this is dropped."""
@@ -17,38 +16,32 @@ FAINTEST = 1e-9
 
 @inline
 def sarsa_lambda(run: Run, job: Job, how: How) -> None:
-    cell = run.cell
-    move(run, job, how)
-    act(run, job, how)
-    _spread(run, job, how, cell, job.q[run.table + run.cell])
+    _spread(run, job, how, job.q[run.aim])
 
 
 @inline
 def q_lambda(run: Run, job: Job, how: How) -> None:
     """An action that was not greedy when it was drawn ends all traces (Watkins, 1989)."""
-    cell = run.cell
-    move(run, job, how)
-    act(run, job, how)
-    best = row_max(look(run, job, how))
-    greedy = job.q[run.table + run.cell] == best
-    _spread(run, job, how, cell, best)
+    best = row_max(row_of(job.q, run.here, run.arrival, job, how))
+    greedy = job.q[run.aim] == best
+    _spread(run, job, how, best)
     run.count = where(greedy, run.count, 0)
 
 
 @inline
-def _spread(run: Run, job: Job, how: How, cell: int, ahead: float) -> None:
+def _spread(run: Run, job: Job, how: How, ahead: float) -> None:
     """Give each cell with a trace its share of the error, and let the traces decay."""
-    cells, traces, q, table = run.ints, run.reals, job.q, run.table
-    value = q[table + cell]
+    places, traces, q, taken = run.ints, run.reals, job.q, run.taken
+    value = q[taken]
     error = backed_up(run, ahead) - value
     decay, live = run.settings.gamma * run.settings.trace_decay, 0
-    for place in range(run.count):
-        other, trace = cells[place], traces[place]
-        q[table + other] += how.step_size(run, job, other) * error * trace
-        cells[live], traces[live] = other, trace * decay
-        live += (other != cell) & (trace * decay >= FAINTEST)
-    q[table + cell] = value + how.step_size(run, job, cell) * error
-    cells[live], traces[live] = cell, decay
+    for entry in range(run.count):
+        place, trace = places[entry], traces[entry]
+        q[place] += how.step_size(run, job, place) * error * trace
+        places[live], traces[live] = place, trace * decay
+        live += (place != taken) & (trace * decay >= FAINTEST)
+    q[taken] = value + how.step_size(run, job, taken) * error
+    places[live], traces[live] = taken, decay
     run.count = live + (decay >= FAINTEST)
 
 

@@ -9,53 +9,51 @@ from numba.extending import overload
 
 from fastcliff.jit.cache import inline
 from fastcliff.jit.generator import normal, ticket
-from fastcliff.jit.vector import increment, signed, where
-from fastcliff.kernels.rows import Row, row_at
+from fastcliff.jit.vector import increment, prefetch, signed, where
+from fastcliff.kernels.rows import Row, group_at, row_at
 from fastcliff.kernels.state import How, Job, Run
 
 ROW_BITS = 2**63 - 1
 
 
-def row_of(table: Any, base: Any, row: Any, job: Job, how: How) -> Row:
-    """The values of the state at `row`, in the run's table that begins at `table[base]`."""
-    return row_at(table, base + row, job.world.choices[row])
+def row_of(table: Any, start: Any, arrival: Any, job: Job, how: How) -> Row:
+    """The row of the state `arrival`, which begins at `table[start]`."""
+    return row_at(table, start, job.world.choices[arrival & ROW_BITS])
 
 
 @overload(row_of, jit_options={"forceinline": True, "_nrt": False}, strict=False)
-def _row_of(table: Any, base: Any, row: Any, job: Any, how: Any) -> Any:
-    def of_fixed_length(table: Any, base: Any, row: Any, job: Job, how: How) -> Row:
-        return row_at(table, base + row, how.actions)
+def _row_of(table: Any, start: Any, arrival: Any, job: Any, how: Any) -> Any:
+    def of_fixed_length(table: Any, start: Any, arrival: Any, job: Job, how: How) -> Row:
+        return row_at(table, start, how.actions)
 
     return of_fixed_length if how.constants.actions else row_of
 
 
 @inline
-def look(run: Run, job: Job, how: How) -> Row:
-    """The action values of the run's current state."""
-    return row_of(job.q, run.table, run.row, job, how)
+def move(run: Run, job: Job, how: How) -> None:
+    """Take the action in `run.cell`."""
+    outcome = how.outcome(run, job, how)
+    pair = group_at(job.world.outcomes, outcome, 2)
+    arrival = signed(pair[0])
+    run.arrival, run.here, run.taken = arrival, run.table + (arrival & ROW_BITS), run.aim
+    run.reward = how.noise(run, job, outcome, pair[1])
 
 
 @inline
-def move(run: Run, job: Job, how: How) -> None:
-    """Take the action in `run.cell`."""
-    increment(job.visits, run.table + run.cell)
-    outcome = how.outcome(run, job, how)
-    pair = row_at(job.world.outcomes, outcome << 1, 2)
-    arrival, reward = signed(pair[0]), how.noise(run, job, outcome, pair[1])
-    run.arrival, run.row, run.reward = arrival, arrival & ROW_BITS, reward
-    run.total += reward
+def count(run: Run, job: Job, how: How) -> Any:
+    """Count the step that was taken, and tell whether it ends the episode, for any reason."""
+    if how.prefetches:
+        prefetch(job.q, run.here)
+        prefetch(job.visits, run.here)
+    increment(job.visits, run.taken)
+    run.total += run.reward
     run.length += 1
+    return (run.arrival | (run.limit - run.length - 1)) < 0
 
 
 @inline
 def terminated(run: Run) -> Any:
     return run.arrival < 0
-
-
-@inline
-def over(run: Run) -> Any:
-    """Whether the episode has ended, for any reason."""
-    return (run.arrival | (run.limit - run.length - 1)) < 0
 
 
 @inline
@@ -77,7 +75,7 @@ def only_outcome(run: Run, job: Job, how: How) -> Any:
 def counted_outcome(run: Run, job: Job, how: How) -> Any:
     """Among a few outcomes, padded to the same number in every cell."""
     drawn, outcome = ticket(run.env), run.cell * how.branches
-    thresholds = row_at(job.world.thresholds, outcome, how.branches)
+    thresholds = group_at(job.world.thresholds, run.cell, how.branches)
     for branch in range(how.branches - 1):
         outcome += where(drawn < thresholds[branch], 0, 1)
     return outcome
