@@ -26,7 +26,7 @@ def kernel(how: How, shared: bool, cached: bool) -> Any:
     """The kernel, with each run's table in shared memory or else in the device's own."""
     variant = f"{how}_{shared}" if cached else None
     # Link-time optimisation would fuse again.
-    return build(cuda.jit(lto=False)(renamed(source(how, shared), variant)), SIGNATURE, variant)
+    return build(cuda.jit(renamed(source(how, shared), variant), lto=False), SIGNATURE, variant)
 
 
 def source(how: How, shared: bool) -> Any:

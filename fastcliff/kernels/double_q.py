@@ -11,7 +11,7 @@ from fastcliff.kernels.world import row_of
 
 @inline
 def prepare_tables(run: Run, job: Job, how: How) -> None:
-    reseed(run.extra, run.settings.seed, 1)
+    reseed(run.extra, job.seeds[run.index], 1)
     for place in range(2 * job.world.cells):
         run.reals[place] = run.settings.initial_value
 

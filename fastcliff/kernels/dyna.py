@@ -14,7 +14,7 @@ from fastcliff.kernels.world import ROW_BITS, row_of
 
 @inline
 def prepare_model(run: Run, job: Job, how: How) -> None:
-    reseed(run.extra, run.settings.seed, 1)
+    reseed(run.extra, job.seeds[run.index], 1)
 
 
 @inline

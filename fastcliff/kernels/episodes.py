@@ -51,10 +51,10 @@ def turn_over(run: Run, job: Job, how: How) -> bool:
 @outline
 def _start_run(run: Run, job: Job, draws: bool) -> None:
     rarely()
-    copy(run.settings, job.settings[run.index])
-    reseed(run.agent, run.settings.seed, -1)
+    copy(run.settings, job.settings[job.setting_of[run.index]])
+    reseed(run.agent, job.seeds[run.index], -1)
     if draws:
-        reseed(run.env, run.settings.seed, 0)
+        reseed(run.env, job.seeds[run.index], 0)
     q, visits = advanced(job.q, run.table), advanced(job.visits, run.table)
     initial_value = run.settings.initial_value
     for cell in range(job.world.cells):

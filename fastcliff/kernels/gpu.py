@@ -8,11 +8,10 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastcliff.errors import InputError, require
 from fastcliff.jit.threads import Monitor
-from fastcliff.kernels.launch import Launcher, Trained
+from fastcliff.kernels.launch import Launcher, Runs, Trained
 from fastcliff.kernels.recipe import is_one_step, learner_of
 from fastcliff.spec.methods import Method
 
@@ -77,14 +76,14 @@ class GpuLauncher(Launcher):
         threads = min(32, fitting)
         return min(card.MULTIPROCESSOR_COUNT * WARPS, fitting // threads), threads, 0
 
-    def __call__(self, settings: NDArray[Any], out: Trained, _: int, monitor: Monitor) -> None:
+    def __call__(self, runs: Runs, out: Trained, _: int, monitor: Monitor) -> None:
         counters = _Counters(monitor)
         queues = [_Queue(self, counters) for _ in range(2)]
-        for number, first in enumerate(range(0, len(settings), PIECE)):
-            queue, runs = queues[number % 2], slice(first, first + PIECE)
+        for number, first in enumerate(range(0, len(runs.seeds), PIECE)):
+            queue, piece = queues[number % 2], slice(first, first + PIECE)
             queue.collect()
             if not monitor.stopped:
-                queue.launch(settings[runs], out.part(runs))
+                queue.launch(runs.part(piece), out.part(piece))
         for queue in sorted(queues, key=lambda queue: queue.since):
             queue.collect()
         counters.exchange()
@@ -115,19 +114,19 @@ class _Queue:
         self.arrays: dict[int | str, Any] = {}
         self.done, self.since = _cuda().event(timing=False), 0.0
 
-    def launch(self, settings: NDArray[Any], out: Trained) -> None:
+    def launch(self, runs: Runs, out: Trained) -> None:
         from fastcliff.kernels.cuda import kernel
 
         launcher, cuda = self.launcher, _cuda()
         blocks, threads, size = launcher.shape
-        blocks = min(blocks, -(-len(settings) // threads))
+        blocks = min(blocks, -(-len(runs.seeds) // threads))
         needs = {name: 8 * count * blocks * threads for name, (count, _) in launcher.slot.items()}
         needs |= {name: array.nbytes for name, array in out._asdict().items()}
         for name in needs.keys() - self.arrays.keys():  # No later piece is larger than the first.
             self.arrays[name] = cuda.device_array(max(needs[name], 8), np.uint8)
         fields = {name: self.arrays[name] for name in needs} | {"monitor": self.counters.cells}
-        fields |= {"settings": settings, "next_run": np.array([blocks * threads])}
-        job = launcher.job(self._address, runs=len(settings), **fields)
+        fields |= runs._asdict() | {"next_run": np.array([blocks * threads])}
+        job = launcher.job(self._address, runs=len(runs.seeds), **fields)
         train = kernel(launcher.how, launcher.shared, launcher.built_in)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*under-utilization")

@@ -31,6 +31,17 @@ class Plan(NamedTuple):
     keeps_tables: bool
 
 
+class Runs(NamedTuple):
+    """The fields of `Job` that say what to train."""
+
+    seeds: NDArray[np.int64]
+    setting_of: NDArray[np.int64]
+    settings: NDArray[Any]
+
+    def part(self, runs: slice) -> "Runs":
+        return Runs(self.seeds[runs], self.setting_of[runs], self.settings)
+
+
 class Trained(NamedTuple):
     """The fields of `Job` that hold results, each with a row per run."""
 
@@ -113,18 +124,16 @@ class Launcher:
         _fill(record, shared | self.plan._asdict() | fields, address)
         return record
 
-    def __call__(
-        self, settings: NDArray[Any], out: Trained, threads: int, monitor: Monitor
-    ) -> None:
-        """Train one run for each record of `settings`, into `out`."""
+    def __call__(self, runs: Runs, out: Trained, threads: int, monitor: Monitor) -> None:
+        """Train `runs`, into `out`."""
         kernel = driver.kernel(self.how, self.built_in)
-        threads = usable(min(threads, len(settings)))
-        lanes = min(self.lanes, -(-len(settings) // threads))
+        threads = usable(min(threads, len(runs.seeds)))
+        lanes = min(self.lanes, -(-len(runs.seeds) // threads))
         slots = threads * driver.slots(lanes, self.how.width)
         arrays = {name: _aligned(slots * size, kind) for name, (size, kind) in self.slot.items()}
-        arrays |= out._asdict() | {"settings": settings, "monitor": monitor.cells}
+        arrays |= out._asdict() | runs._asdict() | {"monitor": monitor.cells}
         arrays["next_run"] = np.array([threads * lanes])
-        job = self.job(_address, runs=len(settings), threads=threads, lanes=lanes, **arrays)
+        job = self.job(_address, runs=len(runs.seeds), threads=threads, lanes=lanes, **arrays)
         # On several threads a user's exception is lost anyway; the runs left undone tell of it.
         with suppress(() if self.built_in else Exception):
             spread(kernel, threads, _address(job))

@@ -42,9 +42,10 @@ def toss(run: Run, job: Job, how: How) -> None:
 
 @inline
 def _reaching(values: Row, floor: Any) -> Any:
-    count = where(values[0] >= floor, 1, 0)
+    """How many values are not below `floor`. NaN counts, so that a diverged run has a choice."""
+    count = where(values[0] < floor, 0, 1)
     for action in range(1, len(values)):
-        count += where(values[action] >= floor, 1, 0)
+        count += where(values[action] < floor, 0, 1)
     return count
 
 
@@ -54,7 +55,7 @@ def _any_from(run: Run, values: Row, floor: Any) -> Any:
     rank = integers(run.agent, _reaching(values, floor))
     chosen = seen = rank & 0
     for action in range(len(values) - 1):
-        seen += where(values[action] >= floor, 1, 0)
+        seen += where(values[action] < floor, 0, 1)
         chosen += where(seen > rank, 0, 1)
     return chosen
 
@@ -66,12 +67,10 @@ def epsilon_greedy(run: Run, job: Job, how: How, values: Row) -> Any:
 
 def _epsilon_greedy_alone(run: Run, job: Job, how: How, values: Row) -> Any:
     """The same choice, with short cuts for the usual cases. A CPU's single run waits on it."""
-    floor = -math.inf
-    if run.exploring >= 0:
-        floor = row_max(values)
-        if _reaching(values, floor) == 1:
-            return first_best(values)
-    return _any_from(run, values, floor)
+    if run.exploring < 0:
+        return integers(run.agent, len(values))
+    best = row_max(values)
+    return first_best(values) if _reaching(values, best) == 1 else _any_from(run, values, best)
 
 
 @overload(epsilon_greedy, jit_options={"forceinline": True, "_nrt": False}, strict=False)

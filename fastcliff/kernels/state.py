@@ -24,9 +24,11 @@ RECENT = 100
 """The episodes that `final_return` and `final_length` average."""
 
 Settings: Any = type("Settings", (), {"__module__": __name__})
-"""One run's value on every numeric axis, by column."""
+"""A value on every numeric axis but the seed, by column."""
 Settings.__annotations__ = {
-    axis.column: Real if axis.kind == "float64" else Int for axis in AXES if axis.kind != "string"
+    axis.column: Real if axis.kind == "float64" else Int
+    for axis in AXES
+    if axis.kind != "string" and axis.column != "seed"
 }
 
 
@@ -82,6 +84,9 @@ class Job:
     lanes: Int
     next_run: Ints
     monitor: Ints
+    seeds: Ints
+    setting_of: Ints
+    """Each run's index into `settings`."""
     settings: Annotated[Any, View(Settings)]
     # Working memory: one slot of each size for every lane of every thread.
     q: Reals

@@ -19,7 +19,7 @@ from fastcliff.jit import struct
 from fastcliff.jit.threads import Monitor
 from fastcliff.kernels import gpu
 from fastcliff.kernels.flatten import Flat, flatten, shortest_episode
-from fastcliff.kernels.launch import UNLIMITED, Launcher, Plan, Trained
+from fastcliff.kernels.launch import UNLIMITED, Launcher, Plan, Runs, Trained
 from fastcliff.kernels.recipe import learner_of, recipe, vector_width
 from fastcliff.kernels.state import Settings
 from fastcliff.spec import methods, plugins
@@ -111,18 +111,17 @@ class SweepJob:
 
     def train(self, rows: Rows, threads: int, monitor: Monitor) -> Trained:
         """The kernels' part of `compute`."""
-        settings = np.empty(len(rows.seeds), struct.dtype(Settings))
-        for column in Settings.__annotations__:
-            settings[column] = rows.seeds if column == "seed" else self.grid.numbers(rows, column)
-        trained = Trained.empty(len(settings), self._flat, self._plan)
-        edges = [0, *np.flatnonzero(np.diff(rows.blocks)) + 1, len(settings)]
+        runs = _runs(self.grid, rows)
+        trained = Trained.empty(len(rows.seeds), self._flat, self._plan)
+        edges = [0, *np.flatnonzero(rows.blocks[1:] != rows.blocks[:-1]) + 1, len(rows.seeds)]
         for first, last in pairwise(edges):
-            if not monitor.stopped:
-                launch, runs = self._launchers[rows.blocks[first]], slice(first, last)
-                launch(settings[runs], trained.part(runs), threads, monitor)
-                if not monitor.stopped and not trained.tallies["steps"][runs].all():
-                    name = self.grid.blocks[rows.blocks[first]].names["method"]
-                    raise InputError(f"the rule {name} raised an error, such as a bad index")
+            block, part = rows.blocks[first], slice(first, last)
+            self._launchers[block](runs.part(part), trained.part(part), threads, monitor)
+            if monitor.stopped:
+                break
+            if not trained.tallies["steps"][part].all():
+                name = self.grid.blocks[block].names["method"]
+                raise InputError(f"the rule {name} raised an error, such as a bad index")
         return trained
 
     @cached_property
@@ -161,6 +160,17 @@ class SweepJob:
             Schedule.parse(block.names["alpha_schedule"] or "constant"),
             *memory(flat.fields["cells"], longest, max(self.grid.values["n_step"])),
         )
+
+
+def _runs(grid: Grid, rows: Rows) -> Runs:
+    """Neighbours mostly differ in their seed alone, and then share a record of settings."""
+    codes = [rows.codes[column] for column in Settings.__annotations__]
+    new = np.append(True, np.logical_or.reduce([code[1:] != code[:-1] for code in codes]))
+    firsts = np.flatnonzero(new)
+    settings = np.empty(len(firsts), struct.dtype(Settings))
+    for column, code in zip(Settings.__annotations__, codes, strict=True):
+        settings[column] = np.array([*grid.values[column], 0])[code[firsts]]  # Null is -1.
+    return Runs(rows.seeds, np.cumsum(new) - 1, settings)
 
 
 def _methods(entries: tuple[Any, ...]) -> dict[str, Method]:

@@ -43,7 +43,9 @@ def test_a_rule_equals_its_built_in_twin(rule, twin, vectors):
     tables = fastcliff.sweep(**options).source.read("tables").to_pydict()
     assert tables["method"] == [rule.__name__] * 10 + [twin] * 10
     assert tables["q"][:10] == tables["q"][10:]
-    assert (SweepJob.of(describe(None, {"methods": rule}))._launchers[0].how.choose_width > 1) == vectors
+    assert (
+        SweepJob.of(describe(None, {"methods": rule}))._launchers[0].how.choose_width > 1
+    ) == vectors
 
 
 def test_a_rule_from_a_file_is_part_of_the_sweeps_identity(cli):
