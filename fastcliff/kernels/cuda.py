@@ -7,9 +7,9 @@ from numba import cuda, types
 from numba.extending import intrinsic
 
 from fastcliff.jit import struct
-from fastcliff.jit.cache import build, renamed
+from fastcliff.jit.cache import build, inline, renamed
 from fastcliff.jit.struct import View, advanced, on_stack
-from fastcliff.jit.threads import report, stopped
+from fastcliff.jit.threads import claim, report, stopped
 from fastcliff.jit.vector import I64, Pointer
 from fastcliff.kernels.episodes import assign_slot, by_steps, turn_over
 from fastcliff.kernels.policy import act
@@ -23,50 +23,56 @@ SIGNATURE = types.void(_WORDS)
 
 @cache
 def kernel(how: How, shared: bool, cached: bool) -> Any:
-    """The kernel, with each run's table in shared memory or else in the device's own."""
+    """The kernel, with each run's values in shared memory or else in the device's own."""
     variant = f"{how}_{shared}" if cached else None
-    # Link-time optimisation would fuse again.
+    # Link-time optimisation would fuse again, and the decorator's other form ignores `lto`.
     return build(cuda.jit(renamed(source(how, shared), variant), lto=False), SIGNATURE, variant)
 
 
 def source(how: How, shared: bool) -> Any:
-    """Its argument is the `Job` itself, which then costs no registers."""
+    """The kernel's argument is the `Job` itself, which then costs no registers."""
 
     def train(words: tuple[int, ...]) -> None:
         _never_fuse()
         job, run = on_stack(_JOB), on_stack(_RUN)
         _unpack(job, words)
-        run.index = cuda.grid(1)
-        assign_slot(run, job, run.index)
+        assign_slot(run, job, cuda.grid(1))
         if shared:
             own = cuda.threadIdx.x * job.table_size
             job.visits = advanced(job.visits, run.table - own)
             job.q, run.table = _data(cuda.shared.array(0, types.float64)), own
-        ended, steps, episodes = True, 0, 0
-        while True:
-            if ended:
-                episodes += run.length > 0
-                if not turn_over(run, job, how):
-                    break
-            # An episode's first choice takes a turn of its own, with the warp's other choices.
-            moves, ended = not (ended and how.chooses_first), False
-            if not how.chooses_first:
-                act(run, job, how)
-            if moves:
-                move(run, job, how)
-                ended, steps = count(run, job, how), steps + 1
-            if how.chooses_first:
-                act(run, job, how)
-            if moves:
-                how.learn(run, job, how)
-            if steps == 2**13:
-                report(job.monitor, steps, steps if by_steps(job) else episodes)
-                steps = episodes = 0
-                if stopped(job.monitor):
-                    break
-        report(job.monitor, steps, steps if by_steps(job) else episodes)
+        run.index, steps, episodes = claim(job.next_run), 0, 0
+        ended = True
+        while not stopped(job.monitor):
+            for _ in range(2**11):
+                moves = not (ended and how.chooses_first)
+                if ended:
+                    steps, episodes = steps + run.length, episodes + (run.length > 0)
+                    if not turn_over(run, job, how):
+                        report(job.monitor, steps, steps if by_steps(job) else episodes)
+                        return
+                # A whole warp waits while one thread turns over, so that comes every other step.
+                ended = _step(run, job, how, moves) or _step(run, job, how, True)
+            report(job.monitor, steps, steps if by_steps(job) else episodes)
+            steps = episodes = 0
 
     return train
+
+
+@inline
+def _step(run: Run, job: Job, how: How, moves: bool) -> bool:
+    """An episode's first choice takes a turn without a move, beside the warp's other choices."""
+    ended = False
+    if not how.chooses_first:
+        act(run, job, how)
+    if moves:
+        move(run, job, how)
+        ended = count(run, job, how)
+    if how.chooses_first:
+        act(run, job, how)
+    if moves:
+        how.learn(run, job, how)
+    return ended
 
 
 @intrinsic

@@ -141,11 +141,12 @@ def _finish_run(run: Run, job: Job) -> None:
         overflowed += not math.isfinite(q[cell])
     tally.tried, tally.diverged = tried, overflowed + (not math.isfinite(tally.total))
     copy(job.tallies[run.index], tally)
-    policy, rows = advanced(job.policies, run.index * world.states), world.rows
+    policy = advanced(job.policies, run.index * world.states)
+    kept = run.index * world.kept_rows[world.states]
     for state in range(world.states):
-        policy[state] = first_best(row_at(q, rows[state], rows[state + 1] - rows[state]))
-    if job.keeps_tables:
-        first = run.index * world.cells
-        kept_q, kept_visits = advanced(job.kept_q, first), advanced(job.kept_visits, first)
-        for cell in range(world.cells):
-            kept_q[cell], kept_visits[cell] = q[cell], visits[cell]
+        row, choices = world.rows[state], world.kept_rows[state + 1] - world.kept_rows[state]
+        policy[state] = first_best(row_at(q, row, choices))
+        if job.keeps_tables:
+            for cell in range(row, row + choices):
+                job.kept_q[kept], job.kept_visits[kept] = q[cell], visits[cell]
+                kept += 1

@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from importlib.util import find_spec
 from typing import Any
@@ -13,12 +14,16 @@ from fastcliff.errors import InputError, require
 from fastcliff.jit.threads import Monitor
 from fastcliff.kernels.launch import Launcher, Runs, Trained
 from fastcliff.kernels.recipe import is_one_step, learner_of
+from fastcliff.kernels.policy import alpha_by_visits, ucb
+from fastcliff.kernels.state import How
+from fastcliff.kernels.world import early_visits
 from fastcliff.spec.methods import Method
 
 BLOCK_SHARED = 48 * 2**10
 """Bytes of shared memory that a block has on every card."""
-FEWEST_IN_BLOCK = 16
-WARPS = 16
+BLOCK_THREADS, FEWEST_IN_BLOCK = 26, 16
+"""Shared memory holds few tables, and several thin warps hide more waiting than a full one."""
+WARPS = 12
 """Per multiprocessor, for tables in the device's own memory. More would spill its cache."""
 PIECE = 2**17
 """Runs in one launch."""
@@ -56,25 +61,27 @@ class GpuLauncher(Launcher):
     def scratch(self) -> int:
         return 0
 
-    @property
-    def shared(self) -> bool:
-        return BLOCK_SHARED // (8 * self.table_size) >= FEWEST_IN_BLOCK
-
     @cached_property
     def shape(self) -> tuple[int, int, int]:
         """The blocks that the card holds at once, their threads, and their shared bytes."""
-        cuda = _cuda()
+        cuda, table = _cuda(), 8 * self.table_size
         card, free = cuda.get_current_device(), cuda.current_context().get_memory_info().free
-        if self.shared:
-            threads = min(32, BLOCK_SHARED // (8 * self.table_size))
-            size = 8 * self.table_size * threads
-            each = min(32, card.MAX_SHARED_MEMORY_PER_MULTIPROCESSOR // (size + 1024))
-            return card.MULTIPROCESSOR_COUNT * each, threads, size
+        threads = min(BLOCK_THREADS, BLOCK_SHARED // table)
+        if threads >= FEWEST_IN_BLOCK:
+            each = min(32, card.MAX_SHARED_MEMORY_PER_MULTIPROCESSOR // (threads * table + 1024))
+            return card.MULTIPROCESSOR_COUNT * each, threads, threads * table
         fitting = free // 4 // self.slot_bytes
         if not fitting:
             raise InputError(f"one run's {self.slot_bytes:,} bytes do not fit on the GPU")
         threads = min(32, fitting)
         return min(card.MULTIPROCESSOR_COUNT * WARPS, fitting // threads), threads, 0
+
+    @property
+    def thrifty_how(self) -> How:
+        """Counting every visit keeps the card's cache busier than all else, so it is done at need."""
+        how = self.how
+        readers = how.epsilon_by_visits, how.step_size is alpha_by_visits, how.choose is ucb
+        return how if self.plan.keeps_tables or any(readers) else replace(how, visit=early_visits)
 
     def __call__(self, runs: Runs, out: Trained, _: int, monitor: Monitor) -> None:
         counters = _Counters(monitor)
@@ -125,9 +132,9 @@ class _Queue:
         for name in needs.keys() - self.arrays.keys():  # No later piece is larger than the first.
             self.arrays[name] = cuda.device_array(max(needs[name], 8), np.uint8)
         fields = {name: self.arrays[name] for name in needs} | {"monitor": self.counters.cells}
-        fields |= runs._asdict() | {"next_run": np.array([blocks * threads])}
+        fields |= runs._asdict() | {"next_run": np.zeros(1, np.int64)}
         job = launcher.job(self._address, runs=len(runs.seeds), **fields)
-        train = kernel(launcher.how, launcher.shared, launcher.built_in)
+        train = kernel(launcher.thrifty_how, size > 0, launcher.built_in)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*under-utilization")
             train[blocks, threads, self.stream, size](tuple(job.view(np.int64)))

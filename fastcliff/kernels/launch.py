@@ -54,7 +54,7 @@ class Trained(NamedTuple):
 
     @classmethod
     def empty(cls, runs: int, flat: Flat, plan: Plan) -> "Trained":
-        cells = flat.fields["cells"] * plan.keeps_tables
+        cells = flat.fields["kept_rows"][-1] * plan.keeps_tables
         return cls(
             np.zeros(runs, struct.dtype(Tally)),
             np.empty((runs, flat.fields["states"]), np.int32),

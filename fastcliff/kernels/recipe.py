@@ -76,6 +76,7 @@ def recipe(method: Method, names: Mapping[str, str | None], flat: Flat, width: i
         draws=flat.draws,
         noise=world.noisy if flat.noisy else world.noiseless,
         prefetches=flat.fields["cells"] > MOST_CELLS_IN_CACHE,
+        visit=world.every_visit,
         choose_width=rule_width if foresees else row_width,
         toss=policy.toss if tosses else nothing,
         choose=choose,

@@ -57,7 +57,9 @@ class World:
     states: Int
     cells: Int
     rows: Ints
-    """Each state's row, and then the number of cells."""
+    """Each state's row. States in which the agent never acts may share one."""
+    kept_rows: Ints
+    """The same in the tables that are kept, where none do; and then such a table's size."""
     choices: Ints
     """At each row's index, its length."""
     offsets: Ints
@@ -203,6 +205,7 @@ class How(Constants):
     draws: bool
     noise: Part
     prefetches: bool
+    visit: Part
     # The policy.
     choose_width: int
     toss: Part

@@ -45,10 +45,22 @@ def count(run: Run, job: Job, how: How) -> Any:
     if how.prefetches:
         prefetch(job.q, run.here)
         prefetch(job.visits, run.here)
-    increment(job.visits, run.taken)
+    how.visit(run, job)
     run.total += run.reward
     run.length += 1
     return (run.arrival | (run.limit - run.length - 1)) < 0
+
+
+@inline
+def every_visit(run: Run, job: Job) -> None:
+    increment(job.visits, run.taken)
+
+
+@inline
+def early_visits(run: Run, job: Job) -> None:
+    """Enough to tell which cells were tried, for one run: a first visit finds the initial value."""
+    if job.q[run.taken] == run.settings.initial_value:
+        increment(job.visits, run.taken)
 
 
 @inline
