@@ -12,7 +12,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = ["docs/tutorial.md", "docs/analysis.md"]
+PAGES = [
+    f"docs/{page}.md" for page in ("tutorial", "sweeps", "environments", "methods", "analysis")
+]
 BLOCK = re.compile(r"^```(console|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 

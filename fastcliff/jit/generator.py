@@ -234,7 +234,7 @@ def new_generator(seed: int, child: int) -> Any:
 def _new_generator(seed: Any, child: Any) -> Any:
     def create(seed: Any, child: Any) -> Any:
         rng = on_stack(GENERATOR)
-        reseed(rng, np.int64(seed), np.int64(child))
+        reseed(rng, np.int64(seed), child)
         return rng
 
     return create

@@ -35,4 +35,6 @@ def double_q(run: Run, job: Job, how: How) -> None:
     job.q[run.taken] = (value + tables[other + cell]) / 2
 
 
-DOUBLE_Q = Learner(double_q, False, prepare_tables, memory=lambda cells, *_: (2 * cells, 0))
+DOUBLE_Q = Learner(
+    double_q, False, prepare_tables, memory=lambda cells, *_: (2 * cells, 0), alone=True
+)

@@ -49,10 +49,8 @@ def kernel(how: How, cached: bool) -> Any:
             if steps > 2**16 or not busy:
                 report(job.monitor, steps, steps if by_steps(job) else episodes)
                 steps = episodes = 0
-            if busy >= FEWEST:
-                ended = _in_lockstep(lanes, busy, job, how)
-            elif busy:
-                ended = _alone(lanes, busy, job, how)
+            if busy:
+                ended = how.advance(lanes, busy, job, how)
 
     signature = types.void(types.int64, types.int64)
     return compiled(train, signature, str(how) if cached else None, _nrt=False)
@@ -84,11 +82,11 @@ def _swap(one: Run, other: Run, spare: Run) -> None:
 
 
 @inline
-def _alone(lanes: Run, busy: int, job: Job, how: How) -> int:
+def alone(lanes: Run, busy: int, job: Job, how: How) -> int:
     """Play the last busy lane to its episode's end. Return its bit, or zero if told to stop."""
     run = lanes_at(lanes, busy - 1, 1)
     while not stopped(job.monitor):
-        for _ in range(32):  # With no flag to poll in here, the run stays in registers.
+        for _ in range(16):  # With no flag to poll in here, the run stays in registers.
             if not how.chooses_first:
                 act(run, job, how)
             move(run, job, how)
@@ -102,12 +100,14 @@ def _alone(lanes: Run, busy: int, job: Job, how: How) -> int:
 
 
 @inline
-def _in_lockstep(lanes: Run, busy: int, job: Job, how: How) -> int:
+def in_lockstep(lanes: Run, busy: int, job: Job, how: How) -> int:
     """Step all lanes until an episode ends. Return a bit for each, or zero if told to stop.
 
     Short loops overlap better in the CPU than one long one, and a phase can read the indices that
     the last one stored as plain integers.
     """
+    if busy < FEWEST:
+        return alone(lanes, busy, job, how)
     while not stopped(job.monitor):
         if not how.chooses_first:
             _all_act(lanes, busy, job, how)

@@ -15,8 +15,8 @@ from fastcliff.kernels.world import draw_start, terminated
 
 @inline
 def assign_slot(run: Run, job: Job, slot: int) -> None:
-    """Give an empty lane its share of the working memory."""
-    run.table = run.here = run.aim = slot * job.table_size
+    """Give an empty lane its share of the working memory. Even an idle lane stays within it."""
+    run.table = run.here = run.aim = run.taken = slot * job.table_size
     run.ints = advanced(job.ints, slot * job.ints_size)
     run.recent = advanced(job.reals, slot * (2 * RECENT + job.widest + job.reals_size))
     run.weights = advanced(run.recent, 2 * RECENT)

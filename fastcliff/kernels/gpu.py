@@ -1,5 +1,6 @@
 """Hands the CUDA kernel its memory, and brings back one piece's results while the next trains."""
 
+import threading
 import time
 import warnings
 from collections.abc import Mapping
@@ -13,8 +14,8 @@ import numpy as np
 from fastcliff.errors import InputError, require
 from fastcliff.jit.threads import Monitor
 from fastcliff.kernels.launch import Launcher, Runs, Trained
-from fastcliff.kernels.recipe import is_one_step, learner_of
 from fastcliff.kernels.policy import alpha_by_visits, ucb
+from fastcliff.kernels.recipe import is_one_step, learner_of
 from fastcliff.kernels.state import How
 from fastcliff.kernels.world import early_visits
 from fastcliff.spec.methods import Method
@@ -78,7 +79,7 @@ class GpuLauncher(Launcher):
 
     @property
     def thrifty_how(self) -> How:
-        """Counting every visit keeps the card's cache busier than all else, so it is done at need."""
+        """Counting every visit strains the card's cache, so it is done only if they are read."""
         how = self.how
         readers = how.epsilon_by_visits, how.step_size is alpha_by_visits, how.choose is ucb
         return how if self.plan.keeps_tables or any(readers) else replace(how, visit=early_visits)
@@ -119,7 +120,7 @@ class _Queue:
         self.launcher, self.counters, self.stream = launcher, counters, _cuda().stream()
         self.out: Trained | None = None
         self.arrays: dict[int | str, Any] = {}
-        self.done, self.since = _cuda().event(timing=False), 0.0
+        self.done, self.since = threading.Event(), 0.0
 
     def launch(self, runs: Runs, out: Trained) -> None:
         from fastcliff.kernels.cuda import kernel
@@ -138,7 +139,8 @@ class _Queue:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*under-utilization")
             train[blocks, threads, self.stream, size](tuple(job.view(np.int64)))
-        self.done.record(self.stream)
+        self.done.clear()
+        self.stream.add_callback(lambda *_: self.done.set())
         self.out, self.since = out, time.monotonic()
 
     def _address(self, array: Any) -> int:
@@ -152,9 +154,8 @@ class _Queue:
     def collect(self) -> None:
         if self.out is None:
             return
-        while not self.done.query():
+        while not self.done.wait(0.05):
             self.counters.exchange()
-            time.sleep(5e-4)
         for name, array in self.out._asdict().items():
             if array.size:
                 target = array.reshape(-1).view(np.uint8)

@@ -1,7 +1,7 @@
 """Hands a kernel its memory, and runs it on the CPU's threads."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -58,12 +58,14 @@ class Trained(NamedTuple):
         return cls(
             np.zeros(runs, struct.dtype(Tally)),
             np.empty((runs, flat.fields["states"]), np.int32),
-            *(np.empty((runs, plan.bins), kind) for kind in (np.float64, np.int64)),
-            *(np.empty((runs, cells), kind) for kind in (np.float64, np.int64)),
+            np.empty((runs, plan.bins)),
+            np.empty((runs, plan.bins), np.int64),
+            np.empty((runs, cells)),
+            np.empty((runs, cells), np.int64),
         )
 
     def part(self, runs: slice) -> "Trained":
-        return Trained(*(field[runs] for field in self))
+        return Trained._make(field[runs] for field in self)
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ class Launcher:
     def lanes(self) -> int:
         """The most runs that one thread works on at once."""
         lanes = min(driver.LANES, LANE_MEMORY // self.slot_bytes)
-        return lanes if lanes >= driver.FEWEST else 1
+        return 1 if lanes < driver.FEWEST or self.how.advance is driver.alone else lanes
 
     @property
     def scratch(self) -> int:
@@ -135,7 +137,7 @@ class Launcher:
         arrays["next_run"] = np.array([threads * lanes])
         job = self.job(_address, runs=len(runs.seeds), threads=threads, lanes=lanes, **arrays)
         # On several threads a user's exception is lost anyway; the runs left undone tell of it.
-        with suppress(() if self.built_in else Exception):
+        with nullcontext() if self.built_in else suppress(Exception):
             spread(kernel, threads, _address(job))
 
 

@@ -7,7 +7,7 @@ from importlib import import_module
 from numba.core.registry import cpu_target
 
 from fastcliff.errors import InputError
-from fastcliff.kernels import custom, one_step, policy, world
+from fastcliff.kernels import custom, driver, one_step, policy, world
 from fastcliff.kernels.flatten import Flat
 from fastcliff.kernels.state import How, Learner, nothing
 from fastcliff.spec.methods import Method, asks
@@ -68,6 +68,7 @@ def recipe(method: Method, names: Mapping[str, str | None], flat: Flat, width: i
     )
     outcomes = {0: world.searched_outcome, 1: world.only_outcome}
     return How(
+        advance=driver.alone if learner.alone else driver.in_lockstep,
         width=width,
         move_width=width if flat.branches and not flat.noisy else 1,
         actions=flat.actions,

@@ -187,14 +187,17 @@ class Learner(NamedTuple):
     """The `run.reals` and `run.ints` needed, given the cells, the longest episode and the top n."""
     rule: Part = nothing
     """What tells apart learners that share their other parts."""
+    alone: bool = False
+    """Whether `learn` is most of a step's work, so that lanes would only slow it."""
 
 
 @dataclass(frozen=True)
 class How(Constants):
     """The parts and sizes that a kernel is compiled for, so that it holds nothing needless."""
 
+    advance: Part
     width: int
-    """Lanes in a vector. A phase whose parts need single runs has a width of its own, which is 1."""
+    """Lanes in a vector. A phase whose parts need single runs has a width of 1."""
     # The environment.
     move_width: int
     actions: int

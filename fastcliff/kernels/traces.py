@@ -54,5 +54,5 @@ def _lists(cells: int, *_: int) -> tuple[int, int]:
     return cells, cells
 
 
-SARSA_LAMBDA = Learner(sarsa_lambda, True, close=clear_traces, memory=_lists)
-Q_LAMBDA = Learner(q_lambda, True, close=clear_traces, memory=_lists)
+SARSA_LAMBDA = Learner(sarsa_lambda, True, close=clear_traces, memory=_lists, alone=True)
+Q_LAMBDA = Learner(q_lambda, True, close=clear_traces, memory=_lists, alone=True)

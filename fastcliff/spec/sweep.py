@@ -85,6 +85,6 @@ def grid_of(given: Mapping[str, Any], methods: Mapping[str, Method], gamma: floa
     grid = Grid.of(AXES, chosen, uses)
     for axis in AXES:
         if axis.name in given and not grid.uses(axis.column):
-            users = f"{', '.join(methods)} with {', '.join(chosen['explorations'])}"
+            users = f"{', '.join(methods)} with {', '.join(grid.values['exploration'])}"
             raise InputError(f"{axis.name.replace('_', '-')}: not used by {users}")
     return grid

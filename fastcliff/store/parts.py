@@ -76,14 +76,13 @@ def encode(grid: int, indices: Indices, tables: Tables) -> Encoded:
 
 def _parquet(table: pa.Table, footer: Mapping[str, Any]) -> pa.Buffer:
     """Statistics, and dictionaries for numbers, would take longer than training does."""
-    flat = [field.name for field in table.schema if pa.types.is_floating(field.type)]
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(
         sink,
         table.schema,
         compression="lz4",
         use_dictionary=[field.name for field in table.schema if pa.types.is_string(field.type)],
-        use_byte_stream_split=flat,
+        column_encoding=dict(_encodings(table.schema)),
         write_statistics=False,
         write_page_checksum=True,
         write_batch_size=16_384,
@@ -91,6 +90,18 @@ def _parquet(table: pa.Table, footer: Mapping[str, Any]) -> pa.Buffer:
         writer.write_table(table, max(1, len(table) * ROW_GROUP_BYTES // table.nbytes))
         writer.add_key_value_metadata({"fastcliff": json.dumps(footer)})
     return sink.getvalue()
+
+
+def _encodings(schema: pa.Schema) -> Iterator[tuple[str, str]]:
+    """The fastest that are compact, and that pandas, Polars and DuckDB all read."""
+    for field in schema:
+        path, kind = field.name, field.type
+        if pa.types.is_large_list(kind):
+            path, kind = f"{path}.list.element", kind.value_type
+        if pa.types.is_floating(kind):
+            yield path, "BYTE_STREAM_SPLIT"
+        elif pa.types.is_integer(kind):
+            yield path, "DELTA_BINARY_PACKED"
 
 
 @contextmanager

@@ -56,7 +56,7 @@ class SweepJob:
         mdp = resolve(given.get("env", ENV.default), given.get("env_option", {}))
         chosen["max_steps"] = chosen["max_steps"] or mdp.time_limit or STEP_CAP
         fields = ("episodes", "steps", "max_steps", "bin", "keep", "device")
-        job = cls(mdp, by_name, grid_of(given, by_name, mdp.gamma), *map(chosen.get, fields))
+        job = cls(mdp, by_name, grid_of(given, by_name, mdp.gamma), *(chosen[f] for f in fields))
         job._launchers  # noqa: B018 - Building them checks users' rules and the device.
         return job
 

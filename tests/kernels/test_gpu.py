@@ -27,6 +27,13 @@ def test_equals_the_cpu(env):
 
 
 @needs_gpu
+@pytest.mark.parametrize("env", ["cliff", "FrozenLake-v1"])
+def test_coverage_is_exact_though_few_visits_are_counted(env):
+    options = {"env": env, "methods": "sarsa", "episodes": 30, "seeds": range(99), "keep": "runs"}
+    assert fastcliff.sweep(device="cuda", **options).runs.equals(fastcliff.sweep(**options).runs)
+
+
+@needs_gpu
 def test_masks_noise_schedules_and_budgets():
     schedules = {"epsilon_schedules": "visits", "alpha_schedules": "linear,exp:0.99"}
     options = {"orders": "update-first", "steps": 300, "bin": 7, "seeds": range(50)}

@@ -63,6 +63,11 @@ def test_any_number_of_actions_and_outcomes(actions, branches):
     check({"episodes": 25}, env=env, methods="expected-sarsa", seeds="0-10")
 
 
+def test_idle_lanes_touch_no_other_runs_table():
+    """Five runs leave lanes of the last vector idle, and noise makes the moves one by one."""
+    check({"episodes": 20}, env=random_mdp(1), methods="q-learning", seeds="0-4")
+
+
 @pytest.mark.parametrize("method", ["q-learning", "expected-sarsa"])
 def test_update_first(method):
     check({"episodes": 15, "max_steps": 99}, methods=method, orders="update-first", seeds="0-8")
