@@ -7,14 +7,12 @@ from numba import cuda, types
 from numba.extending import intrinsic
 
 from fastcliff.jit import struct
-from fastcliff.jit.cache import build, inline, renamed
+from fastcliff.jit.cache import build, renamed
 from fastcliff.jit.struct import View, advanced, on_stack
 from fastcliff.jit.threads import claim, report, stopped
 from fastcliff.jit.vector import I64, Pointer
-from fastcliff.kernels.episodes import assign_slot, by_steps, turn_over
-from fastcliff.kernels.policy import act
+from fastcliff.kernels.episodes import assign_slot, by_steps, step, turn_over
 from fastcliff.kernels.state import How, Job, Run
-from fastcliff.kernels.world import count, move
 
 _JOB, _RUN = View(Job), View(Run)
 _WORDS = types.UniTuple(types.int64, struct.dtype(Job).itemsize // 8)
@@ -45,34 +43,19 @@ def source(how: How, shared: bool) -> Any:
         ended = True
         while not stopped(job.monitor):
             for _ in range(2**11):
-                moves = not (ended and how.chooses_first)
                 if ended:
                     steps, episodes = steps + run.length, episodes + (run.length > 0)
                     if not turn_over(run, job, how):
                         report(job.monitor, steps, steps if by_steps(job) else episodes)
                         return
-                # A whole warp waits while one thread turns over, so that comes every other step.
-                ended = _step(run, job, how, moves) or _step(run, job, how, True)
+                # A whole warp waits while one thread turns over, so that comes every fourth step.
+                # As a loop, these would let the warp's threads drift apart.
+                ended = step(run, job, how) or step(run, job, how)
+                ended = ended or step(run, job, how) or step(run, job, how)
             report(job.monitor, steps, steps if by_steps(job) else episodes)
             steps = episodes = 0
 
     return train
-
-
-@inline
-def _step(run: Run, job: Job, how: How, moves: bool) -> bool:
-    """An episode's first choice takes a turn without a move, beside the warp's other choices."""
-    ended = False
-    if not how.chooses_first:
-        act(run, job, how)
-    if moves:
-        move(run, job, how)
-        ended = count(run, job, how)
-    if how.chooses_first:
-        act(run, job, how)
-    if moves:
-        how.learn(run, job, how)
-    return ended
 
 
 @intrinsic

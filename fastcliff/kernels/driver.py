@@ -15,8 +15,8 @@ from fastcliff.jit.generator import owing, reseed, settle
 from fastcliff.jit.struct import View, at_address, copy, lanes_at, on_stack
 from fastcliff.jit.threads import report, stopped
 from fastcliff.jit.vector import bits, rarely
-from fastcliff.kernels.episodes import assign_slot, by_steps, turn_over
-from fastcliff.kernels.policy import act, choose
+from fastcliff.kernels.episodes import assign_slot, by_steps, step, turn_over
+from fastcliff.kernels.policy import choose
 from fastcliff.kernels.state import How, Job, Run
 from fastcliff.kernels.world import count, move
 
@@ -44,8 +44,6 @@ def kernel(how: How, cached: bool) -> Any:
                 if not turn_over(run, job, how):
                     busy -= 1
                     _swap(run, lanes_at(lanes, busy, 1), spare)
-                elif how.chooses_first:
-                    act(run, job, how)
             if steps > 2**16 or not busy:
                 report(job.monitor, steps, steps if by_steps(job) else episodes)
                 steps = episodes = 0
@@ -87,14 +85,7 @@ def alone(lanes: Run, busy: int, job: Job, how: How) -> int:
     run = lanes_at(lanes, busy - 1, 1)
     while not stopped(job.monitor):
         for _ in range(16):  # With no flag to poll in here, the run stays in registers.
-            if not how.chooses_first:
-                act(run, job, how)
-            move(run, job, how)
-            ended = count(run, job, how)
-            if how.chooses_first:
-                act(run, job, how)
-            how.learn(run, job, how)
-            if ended:
+            if step(run, job, how):
                 return 1 << busy - 1
     return 0
 

@@ -1,4 +1,4 @@
-"""What happens to one run between steps: its start, each episode's start and end, and its end."""
+"""The life of one run: its start, each episode's start, steps and end, and its own end."""
 
 import math
 
@@ -8,9 +8,10 @@ from fastcliff.jit.schedules import scheduled
 from fastcliff.jit.struct import advanced, copy
 from fastcliff.jit.threads import claim
 from fastcliff.jit.vector import rarely
+from fastcliff.kernels.policy import act
 from fastcliff.kernels.rows import first_best, row_at
 from fastcliff.kernels.state import RECENT, How, Job, Run
-from fastcliff.kernels.world import draw_start, terminated
+from fastcliff.kernels.world import count, draw_start, move, terminated
 
 
 @inline
@@ -24,11 +25,23 @@ def assign_slot(run: Run, job: Job, slot: int) -> None:
 
 
 @inline
+def step(run: Run, job: Job, how: How) -> bool:
+    """Take one step of one run and learn from it. True if that ends the episode."""
+    if not how.chooses_first:
+        act(run, job, how)
+    move(run, job, how)
+    ended = count(run, job, how)
+    if how.chooses_first:
+        act(run, job, how)
+    how.learn(run, job, how)
+    return ended
+
+
+@inline
 def turn_over(run: Run, job: Job, how: How) -> bool:
     """Begin the next episode, of another run if this one is complete. False if none is left.
 
-    A lane that has yet to take a step starts the run at `run.index`. If the learner chooses first,
-    that choice is left to the caller.
+    A lane that has yet to take a step starts the run at `run.index`.
     """
     new = run.length == 0
     if not new:
@@ -45,6 +58,8 @@ def turn_over(run: Run, job: Job, how: How) -> bool:
     _begin_episode(run, job)
     run.arrival = draw_start(run, job, how)
     run.here = run.table + run.arrival
+    if how.chooses_first:
+        act(run, job, how)
     return True
 
 
@@ -128,12 +143,12 @@ def _add_to_curve(run: Run, job: Job, total: float, length: int) -> None:
 def _finish_run(run: Run, job: Job) -> None:
     rarely()
     tally, world = run.tally, job.world
-    count = min(tally.episodes, RECENT)
+    recent = min(tally.episodes, RECENT)
     total = length = 0.0
-    for episode in range(tally.episodes - count, tally.episodes):
+    for episode in range(tally.episodes - recent, tally.episodes):
         total += run.recent[2 * (episode % RECENT)]
         length += run.recent[2 * (episode % RECENT) + 1]
-    tally.final_return, tally.final_length = total / count, length / count
+    tally.final_return, tally.final_length = total / recent, length / recent
     q, visits = advanced(job.q, run.table), advanced(job.visits, run.table)
     tried = overflowed = 0
     for cell in range(world.cells):

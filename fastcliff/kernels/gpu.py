@@ -1,15 +1,16 @@
 """Hands the CUDA kernel its memory, and brings back one piece's results while the next trains."""
 
 import threading
-import time
 import warnings
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import cached_property
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastcliff.errors import InputError, require
 from fastcliff.jit.threads import Monitor
@@ -22,12 +23,14 @@ from fastcliff.spec.methods import Method
 
 BLOCK_SHARED = 48 * 2**10
 """Bytes of shared memory that a block has on every card."""
-BLOCK_THREADS, FEWEST_IN_BLOCK = 26, 16
+BLOCK_THREADS, FEWEST_IN_BLOCK = 22, 16
 """Shared memory holds few tables, and several thin warps hide more waiting than a full one."""
 WARPS = 12
 """Per multiprocessor, for tables in the device's own memory. More would spill its cache."""
 PIECE = 2**17
 """Runs in one launch."""
+STREAMS = 3
+_launching = threading.Lock()  # numba-cuda fails if two threads load a kernel at once.
 
 
 def launcher_for(method: Method, names: Mapping[str, str | None]) -> type[Launcher]:
@@ -71,7 +74,7 @@ class GpuLauncher(Launcher):
         if threads >= FEWEST_IN_BLOCK:
             each = min(32, card.MAX_SHARED_MEMORY_PER_MULTIPROCESSOR // (threads * table + 1024))
             return card.MULTIPROCESSOR_COUNT * each, threads, threads * table
-        fitting = free // 4 // self.slot_bytes
+        fitting = free // (2 * STREAMS) // self.slot_bytes
         if not fitting:
             raise InputError(f"one run's {self.slot_bytes:,} bytes do not fit on the GPU")
         threads = min(32, fitting)
@@ -85,16 +88,26 @@ class GpuLauncher(Launcher):
         return how if self.plan.keeps_tables or any(readers) else replace(how, visit=early_visits)
 
     def __call__(self, runs: Runs, out: Trained, _: int, monitor: Monitor) -> None:
+        from fastcliff.kernels.cuda import kernel
+
+        train = kernel(self.thrifty_how, self.shape[2] > 0, self.built_in)
         counters = _Counters(monitor)
-        queues = [_Queue(self, counters) for _ in range(2)]
-        for number, first in enumerate(range(0, len(runs.seeds), PIECE)):
-            queue, piece = queues[number % 2], slice(first, first + PIECE)
-            queue.collect()
-            if not monitor.stopped:
-                queue.launch(runs.part(piece), out.part(piece))
-        for queue in sorted(queues, key=lambda queue: queue.since):
-            queue.collect()
+        pieces = [slice(first, first + PIECE) for first in range(0, len(runs.seeds), PIECE)]
+
+        def feed(pieces: list[slice]) -> None:
+            queue = _Queue(self, train, counters.cells)
+            for piece in pieces:
+                if not monitor.stopped:
+                    queue.run(runs.part(piece), out.part(piece))
+
+        with ThreadPoolExecutor(STREAMS) as pool, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*under-utilization")
+            feeding = [pool.submit(feed, pieces[first::STREAMS]) for first in range(STREAMS)]
+            while wait(feeding, timeout=0.05).not_done:
+                counters.exchange()
         counters.exchange()
+        for fed in feeding:
+            fed.result()
 
 
 class _Counters:
@@ -114,51 +127,42 @@ class _Counters:
 
 
 class _Queue:
-    """A stream, and the piece that is training on it."""
+    """A stream, and the device memory of the pieces that train on it one after another."""
 
-    def __init__(self, launcher: GpuLauncher, counters: _Counters) -> None:
-        self.launcher, self.counters, self.stream = launcher, counters, _cuda().stream()
-        self.out: Trained | None = None
-        self.arrays: dict[int | str, Any] = {}
-        self.done, self.since = threading.Event(), 0.0
+    def __init__(self, launcher: GpuLauncher, train: Any, counters: Any) -> None:
+        self.launcher, self.train, self.stream = launcher, train, _cuda().stream()
+        self.arrays: dict[Any, Any] = {"monitor": counters}
 
-    def launch(self, runs: Runs, out: Trained) -> None:
-        from fastcliff.kernels.cuda import kernel
+    def run(self, runs: Runs, out: Trained) -> None:
+        results = {name: _bytes(array) for name, array in out._asdict().items()}
+        with _launching:
+            self._launch(runs, results)
+        self.stream.synchronize()
+        for name, array in results.items():
+            if array.size:
+                self.arrays[name][: array.size].copy_to_host(array, self.stream)
+        self.stream.synchronize()
 
-        launcher, cuda = self.launcher, _cuda()
-        blocks, threads, size = launcher.shape
+    def _launch(self, runs: Runs, results: Mapping[str, NDArray[np.uint8]]) -> None:
+        blocks, threads, shared = self.launcher.shape
         blocks = min(blocks, -(-len(runs.seeds) // threads))
-        needs = {name: 8 * count * blocks * threads for name, (count, _) in launcher.slot.items()}
-        needs |= {name: array.nbytes for name, array in out._asdict().items()}
+        needs = {name: 8 * n * blocks * threads for name, (n, _) in self.launcher.slot.items()}
+        needs |= {name: array.size for name, array in results.items()}
         for name in needs.keys() - self.arrays.keys():  # No later piece is larger than the first.
-            self.arrays[name] = cuda.device_array(max(needs[name], 8), np.uint8)
-        fields = {name: self.arrays[name] for name in needs} | {"monitor": self.counters.cells}
-        fields |= runs._asdict() | {"next_run": np.zeros(1, np.int64)}
-        job = launcher.job(self._address, runs=len(runs.seeds), **fields)
-        train = kernel(launcher.thrifty_how, size > 0, launcher.built_in)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*under-utilization")
-            train[blocks, threads, self.stream, size](tuple(job.view(np.int64)))
-        self.done.clear()
-        self.stream.add_callback(lambda *_: self.done.set())
-        self.out, self.since = out, time.monotonic()
+            self.arrays[name] = _cuda().device_array(max(needs[name], 8), np.uint8)
+        fields = {name: self.arrays[name] for name in (*needs, "monitor")} | runs._asdict()
+        fields |= {"runs": len(runs.seeds), "next_run": np.zeros(1, np.int64)}
+        job = self.launcher.job(self._address, **fields)
+        self.train[blocks, threads, self.stream, shared](tuple(job.view(np.int64)))
 
     def _address(self, array: Any) -> int:
         if isinstance(array, np.ndarray):
             if not array.size:
                 return 0
-            array = _cuda().to_device(array.reshape(-1).view(np.uint8), self.stream)
-            self.arrays[id(array)] = array
+            array = _cuda().to_device(_bytes(array), self.stream)
+            self.arrays[id(array)] = array  # Freeing it would wait for the whole card.
         return array.__cuda_array_interface__["data"][0]
 
-    def collect(self) -> None:
-        if self.out is None:
-            return
-        while not self.done.wait(0.05):
-            self.counters.exchange()
-        for name, array in self.out._asdict().items():
-            if array.size:
-                target = array.reshape(-1).view(np.uint8)
-                self.arrays[name][: array.nbytes].copy_to_host(target, self.stream)
-        self.stream.synchronize()
-        self.out = None
+
+def _bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
+    return array.reshape(-1).view(np.uint8)

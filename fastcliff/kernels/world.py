@@ -60,7 +60,7 @@ def every_visit(run: Run, job: Job) -> None:
 def early_visits(run: Run, job: Job) -> None:
     """Enough to tell which cells were tried, for one run: a first visit finds the initial value."""
     if job.q[run.taken] == run.settings.initial_value:
-        increment(job.visits, run.taken)
+        job.visits[run.taken] = 1
 
 
 @inline
