@@ -39,11 +39,11 @@ def c_loop(tmp_path_factory):
     return lambda episodes, runs: lambda: run(episodes, runs)
 
 
-@pytest.mark.parametrize(("episodes", "runs"), [(500, 4000), (10_000, 256), (2_000_000, 1)])
+@pytest.mark.parametrize(("episodes", "runs"), [(500, 2000), (10_000, 192), (500_000, 1)])
 def test_kernel(race, c_loop, episodes, runs):
     ours = kernel(seeds=range(runs), episodes=episodes, keep="runs")
     title = f"Kernel, {runs:,} seeds of {episodes:,} episodes"
-    race(title, {"fastcliff": ours, "C": c_loop(episodes, runs)}, rounds=5)
+    race(title, {"fastcliff": ours, "C": c_loop(episodes, runs)}, rounds=9)
 
 
 def test_every_peer(race, c_loop):
@@ -63,7 +63,7 @@ def test_every_peer(race, c_loop):
 
 @pytest.mark.parametrize("keep", ["runs", "runs,tables", "runs,curves", "runs,curves,tables"])
 def test_command(race, c_loop, keep):
-    ours = less_start_up("0-39999", "--keep", keep, "--threads", 1)
+    ours = less_start_up("0-19999", "--keep", keep, "--threads", 1)
     race(f"Command less start-up, --keep {keep}", {"fastcliff": ours, "C": c_loop(500, 4000)})
 
 

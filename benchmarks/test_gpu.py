@@ -17,9 +17,9 @@ def test_training(race, monkeypatch):
     jax_scan = pytest.importorskip("benchmarks.peers.jax_scan")
     contenders = {"GPU": kernel(device="cuda", **GRID), "CPU": kernel(available_threads(), **GRID)}
     for dtype in "float64", "float32":
-        for runs in 2**17, 10**6:
+        for runs in 2**15, 2**16, 2**17, 10**6:
             contenders[f"JAX, {dtype}, {runs:,} at once"] = partial(
-                jax_scan.train, runs, 10_500, dtype, unroll=10
+                jax_scan.train, runs, 10_500, dtype, unroll=20
             )
     race("Training a million runs", contenders)
 

@@ -110,6 +110,8 @@ def _define(function: Any, code: str) -> None:
             numbers = all(isinstance(arg, Vector | types.Number | types.Boolean) for arg in args)
             if len(args) != 2 or not numbers or width_of(*args) == 1:
                 return None
+            if code == "pow" and _dtype_of(args[1]) != types.float64:
+                return None  # For a scalar, Numba would multiply, and round differently.
             kind = operand_type(*args)
             return (kind if code[0].isalpha() else Vector(types.boolean, kind.width))(*args)
 

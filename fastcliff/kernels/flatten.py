@@ -12,7 +12,6 @@ MOST_BRANCHES = 4
 """Up to this many outcomes a cell, comparing with all of them beats a search."""
 _NEVER = 2**53  # Above every ticket.
 _NONE = np.zeros(0, np.int64)
-_OVERREAD = 4  # Vector loads may run past a row's end.
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ def flatten(mdp: MDP) -> Flat:
         "kept_rows": np.append(0, np.cumsum(choices)),
         "choices": _NONE if regular else np.repeat(choices, choices),
         "offsets": _NONE if branches else np.append(firsts, mdp.offsets[-1]),
-        "thresholds": np.append(thresholds, [_NEVER] * _OVERREAD),
+        "thresholds": np.append(thresholds, _NEVER),  # `row_at` may read one more.
         "outcomes": np.column_stack([arrivals.view(float), mdp.reward[kept]]),
         "noise": _NONE if mdp.noise is None else np.array(mdp.noise[kept]),
         "starts": len(starts),

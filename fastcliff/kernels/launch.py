@@ -84,7 +84,7 @@ class Launcher:
     @property
     def table_size(self) -> int:
         """An odd number of cache lines, so that the lanes do not compete for cache sets."""
-        return 8 * ((self.flat.fields["cells"] + 3 + 7) // 8 | 1)
+        return 8 * (self.flat.fields["cells"] // 8 + 1 | 1)
 
     @property
     def slot(self) -> dict[str, tuple[int, type]]:

@@ -7,7 +7,7 @@ from numba.extending import intrinsic
 
 from fastcliff.jit.cache import inline
 from fastcliff.jit.vector import where
-from fastcliff.kernels.rows import ARRAY, Row, as_array
+from fastcliff.kernels.rows import ARRAY, Row, Span, as_array
 from fastcliff.kernels.state import How, Job, Run
 from fastcliff.kernels.world import row_of, terminated
 from fastcliff.spec.methods import OFFERS, asks
@@ -48,9 +48,9 @@ def foresee_and_update(run: Run, job: Job, how: How) -> None:
 
 @intrinsic
 def _taken(typing: Any, how: Any, offers: Any) -> Any:
-    """The offers that the rule asks for."""
+    """The offers that the rule asks for. A user's rule gets one run's row as an array."""
     places = [OFFERS.index(name) for name in asks(how.constants.rule)]
-    array = how.constants.rule_takes_array
+    array = how.constants.rule_takes_array and isinstance(offers[0], Span)
     kind = types.Tuple([ARRAY if array and not place else offers[place] for place in places])
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -89,7 +89,7 @@ def recipe(method: Method, names: Mapping[str, str | None], flat: Flat, width: i
         foresee=one_step.foresee if foresees else nothing,
         learn=learner.learn,
         rule=learner.rule,
-        rule_takes_array=own and rule_width == 1,
+        rule_takes_array=own,
         step_size=policy.alpha_by_visits if alpha_by_visits else policy.alpha_by_episode,
         prepare=learner.prepare,
         close=learner.close,

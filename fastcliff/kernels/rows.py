@@ -65,7 +65,7 @@ def _item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def row_at(typing: Any, pointer: Any, start: Any, length: Any) -> Any:
-    """`pointer[start : start + length]`. In lanes, up to three more items must be readable."""
+    """`pointer[start : start + length]`. In lanes, one more item must be readable."""
     return _reader(pointer, start, length, 1)
 
 
@@ -104,39 +104,27 @@ def as_array(context: Any, builder: Any, span: Any) -> Any:
 
 
 def _columns(builder: Any, starts: list[Any], element: Any, count: int) -> list[Any]:
-    """Load a few columns of every lane at once, and shuffle them into one vector each."""
-    width = len(starts)
-    columns: list[Any] = []
-    while len(columns) < count:
-        size = 4 if width == 8 and count - len(columns) > 2 else 2
-        kind = ir.VectorType(element, size).as_pointer()
-        pieces = [
-            builder.load(builder.bitcast(builder.gep(start, [I64(len(columns))]), kind), align=8)
-            for start in starts
-        ]
-        columns += _transpose(builder, pieces, size)
+    """Load two columns of every lane at once, and shuffle them into one vector each.
+
+    Even and odd lanes are joined apart, so that the last shuffle stays within 128-bit halves.
+    """
+    width, pair, columns = len(starts), ir.VectorType(element, 2).as_pointer(), []
+    for first in map(I64, range(0, count, 2)):
+        pairs = [builder.bitcast(builder.gep(start, [first]), pair) for start in starts]
+        pairs = [builder.load(address, align=8) for address in pairs]
+        even, odd = _joined(builder, pairs[::2]), _joined(builder, pairs[1::2])
+        for column in 0, 1:
+            order = [lane // 2 * 2 + column + lane % 2 * width for lane in range(width)]
+            columns.append(shuffle(builder, even, odd, order))
     return columns[:count]
 
 
-def _transpose(builder: Any, pieces: list[Any], size: int) -> list[Any]:
-    """Ordered so that the last shuffles stay within 128-bit halves, where they are cheapest."""
-    width = len(pieces)
-
-    def joined(parts: list[Any]) -> Any:
-        if len(parts) == 1:
-            return parts[0]
-        left, right = joined(parts[: len(parts) // 2]), joined(parts[len(parts) // 2 :])
-        return shuffle(builder, left, right, range(2 * left.type.count))
-
-    halves = [joined(pieces[parity::2]) for parity in (0, 1)]
-    columns = []
-    for first in range(0, size, 2):
-        order = [size * piece + first + k for piece in range(width // 2) for k in (0, 1)]
-        even, odd = (shuffle(builder, half, half, order) for half in halves)
-        for k in 0, 1:
-            order = [lane // 2 * 2 + k + lane % 2 * width for lane in range(width)]
-            columns.append(shuffle(builder, even, odd, order))
-    return columns
+def _joined(builder: Any, parts: list[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    middle = len(parts) // 2
+    left, right = _joined(builder, parts[:middle]), _joined(builder, parts[middle:])
+    return shuffle(builder, left, right, range(2 * left.type.count))
 
 
 @overload(operator.getitem, jit_options={"forceinline": True}, strict=False)

@@ -34,9 +34,21 @@ def in_plain_python(values, action):
     return 0.0
 
 
+@fastcliff.rule
+def with_a_loop(values):
+    best = values[0]
+    for value in values:
+        best = where(value > best, value, best)
+    return best
+
+
 @pytest.mark.parametrize(
     ("rule", "twin", "vectors"),
-    [(in_vocabulary, "expected-sarsa", True), (in_plain_python, "sarsa", False)],
+    [
+        (in_vocabulary, "expected-sarsa", True),
+        (with_a_loop, "q-learning", True),
+        (in_plain_python, "sarsa", False),
+    ],
 )
 def test_a_rule_equals_its_built_in_twin(rule, twin, vectors):
     options = {"methods": [rule, twin], **SMALL}
