@@ -20,7 +20,7 @@ from fastcliff.kernels.policy import choose
 from fastcliff.kernels.state import How, Job, Run
 from fastcliff.kernels.world import count, move
 
-LANES = 32
+LANES = 48
 FEWEST = 3
 """Fewer runs than this are faster one by one than in a vector."""
 _BLOCK, _SPARE, _JOB = View(Run, 1, LANES), View(Run), View(Job)
