@@ -1,9 +1,13 @@
 """Every learner, exploration and schedule, per core, beside a plain Numba loop of the same."""
 
+import resource
+
 import numpy as np
 import pytest
+import scipy.sparse
 
-from benchmarks.contenders import kernel, python
+import fastcliff
+from benchmarks.contenders import command, kernel, python
 from benchmarks.peers import numba_loops
 from fastcliff.envs.resolve import resolve
 from fastcliff.spec.methods import METHODS
@@ -63,3 +67,18 @@ def test_variant(race, problems, kind, value, name):
         ours["alpha_schedules"] = value
     _, pair = contenders(problems[name], "q-learning", ours, {kind: value})
     race(f"q-learning, {value} on {name}", pair)
+
+
+@pytest.mark.long
+def test_a_million_states(report, tmp_path):
+    """A sparse ring, loaded from a file and trained by the command line."""
+    states, rng = 10**6, np.random.default_rng(0)
+    ahead = (np.arange(states)[:, None, None] + rng.integers(1, 9, (states, 4, 2))) % states
+    parts = np.full(ahead.size, 0.5), ahead.ravel(), np.arange(0, ahead.size + 1, 2)
+    transitions = scipy.sparse.csr_array(parts, shape=(4 * states, states))
+    fastcliff.MDP(transitions, -1, terminal=[states - 1], time_limit=100).save(tmp_path / "m.npz")
+    arguments = "--env", tmp_path / "m.npz", "--methods", "sarsa", "--seeds", "0-3"
+    command(*arguments)
+    seconds = command(*arguments)[1]
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
+    report(f"A million states, 8 million outcomes, 4 runs: {seconds:.1f} s, {peak:.2f} GB")

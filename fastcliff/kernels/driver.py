@@ -84,7 +84,7 @@ def alone(lanes: Run, busy: int, job: Job, how: How) -> int:
     """Play the last busy lane to its episode's end. Return its bit, or zero if told to stop."""
     run = lanes_at(lanes, busy - 1, 1)
     while not stopped(job.monitor):
-        for _ in range(16):  # With no flag to poll in here, the run stays in registers.
+        for _ in range(256):  # With no flag to poll in here, the run stays in registers.
             if step(run, job, how):
                 return 1 << busy - 1
     return 0

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from fastcliff.envs.mdp import MDP
 
+MOST_ACTIONS = 16
+"""Rows up to this length are compiled in, and read in vectors."""
 MOST_BRANCHES = 4
 """Up to this many outcomes a cell, comparing with all of them beats a search."""
 _NEVER = 2**53  # Above every ticket.
@@ -19,7 +21,7 @@ class Flat:
     fields: dict[str, Any]
     """The values of a `World`'s fields."""
     actions: int
-    """The length of every row, or zero if they differ."""
+    """The length of every row, or zero if they differ or are long."""
     widest: int
     branches: int
     """Outcomes stored per cell, or zero if that varies."""
@@ -30,7 +32,10 @@ class Flat:
 
 def flatten(mdp: MDP) -> Flat:
     choices, most = mdp.legal.sum(axis=1), int(np.diff(mdp.offsets).max())
-    regular, branches = choices.min() == choices.max(), most if most <= MOST_BRANCHES else 0
+    regular, branches = (
+        choices.min() == choices.max() <= MOST_ACTIONS,
+        most if most <= MOST_BRANCHES else 0,
+    )
     own, rows = _rows(mdp, choices, may_share=regular and branches > 0)
     cells = np.flatnonzero(mdp.legal & own[:, None])
     firsts, lasts = mdp.offsets[cells, None], mdp.offsets[cells + 1, None] - 1

@@ -14,7 +14,6 @@ from fastcliff.spec.methods import Method, asks
 from fastcliff.spec.schedules import Schedule, Shape
 from fastcliff.spec.values import one_of
 
-MOST_ACTIONS_IN_LANES = 16
 MOST_CELLS_IN_CACHE = 1000
 """Beyond this, the tables of all lanes outgrow a core's own caches, and prefetching pays."""
 _EXPLORATIONS = {
@@ -54,7 +53,7 @@ def recipe(method: Method, names: Mapping[str, str | None], flat: Flat, width: i
     learner = learner_of(method, names)
     choose, expected = _EXPLORATIONS[str(names["exploration"])]
     tosses = choose is policy.epsilon_greedy
-    row_width = width if tosses and 0 < flat.actions <= MOST_ACTIONS_IN_LANES else 1
+    row_width = width if tosses and flat.actions else 1
     rule_width = row_width if is_one_step(learner) else 1
     own = not isinstance(method.source, str)
     if own:

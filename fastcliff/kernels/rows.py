@@ -85,9 +85,10 @@ def _reader(pointer: Any, index: Any, length: Any, stride: int) -> Any:
         columns = _columns(builder, starts, element, length.literal_value)
         return context.make_tuple(builder, signature.return_type, columns)
 
+    # Numba finds `codegen` again by the signature alone, so that must keep the literal length.
     if not isinstance(index, Vector):
         span = Span(pointer.dtype, getattr(length, "literal_value", None))
-        return span(pointer, types.int64, types.int64), codegen
+        return span(pointer, types.int64, length), codegen
     row = types.UniTuple(Vector(pointer.dtype, index.width), length.literal_value)
     return row(pointer, index, length), codegen
 

@@ -201,7 +201,7 @@ class How(Constants):
     # The environment.
     move_width: int
     actions: int
-    """The length of every row, or zero if they differ."""
+    """The length of every row, or zero if `world.choices` tells."""
     branches: int
     """Outcomes stored per cell, or zero if `world.offsets` tells."""
     outcome: Part

@@ -37,7 +37,7 @@ AXES = (
     _axis("alpha_schedules", read_schedule, "constant", "The same, for α."),
     _axis("n_steps", Whole(1, 10**5), 4, "Steps in n-step-sarsa's return."),
     _axis("lambdas", _UNIT, 0.8, "Trace decays.", "trace_decay"),
-    _axis("planning_steps", Whole(0, 10**6), 5, "Replays per step of dyna-q.", "planning_steps"),
+    _axis("planning_steps", Whole(0, 10**5), 5, "Replays per step of dyna-q.", "planning_steps"),
     _axis(
         "explorations", one_of("exploration", EXPLORATIONS), "epsilon-greedy", "Or softmax, ucb."
     ),

@@ -57,10 +57,13 @@ def test_each_method_on_random_masked_noisy_problems(method, seed, start):
     check({"episodes": 30}, env=random_mdp(seed), methods=method, **options)
 
 
-@pytest.mark.parametrize(("actions", "branches"), [(1, 2), (3, 4), (9, 6), (20, 2)])
+@pytest.mark.parametrize(
+    ("actions", "branches"), [(1, 2), (3, 4), (6, 2), (9, 6), (16, 2), (20, 2)]
+)
 def test_any_number_of_actions_and_outcomes(actions, branches):
     env = random_mdp(actions, actions, branches, masked=False)
-    check({"episodes": 25}, env=env, methods="expected-sarsa", seeds="0-10")
+    for seeds in "0-10", 8:  # In lanes, and alone.
+        check({"episodes": 25}, env=env, methods="expected-sarsa", seeds=seeds)
 
 
 def test_idle_lanes_touch_no_other_runs_table():
