@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = [
+PAGES = ["README.md"] + [
     f"docs/{page}.md" for page in ("tutorial", "sweeps", "environments", "methods", "analysis")
 ]
 BLOCK = re.compile(r"^```(console|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)

@@ -1,5 +1,6 @@
 """The `fastcliff` command: its subcommands, and what each kind of failure prints and returns."""
 
+import gc
 import io
 import logging
 import os
@@ -82,4 +83,7 @@ def main() -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    sys.exit(run(sys.argv[1:]))
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    code = run(sys.argv[1:])
+    gc.freeze()  # Nor is there a need to collect them on the way out.
+    sys.exit(code)

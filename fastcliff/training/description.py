@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fastcliff.envs.options import ENV, ENV_OPTION
+from fastcliff.errors import InputError
 from fastcliff.execution.options import OPTIONS as EXECUTION
 from fastcliff.spec import options, plugins
 from fastcliff.spec.sweep import AXES, SETTINGS
@@ -18,6 +19,8 @@ def describe(file: str | Path | None, raw: Mapping[str, Any]) -> dict[str, Any]:
     if file is None:
         return given
     filed = _parse(options.read_toml(file))
+    if not filed:
+        raise InputError(f"{file} sets no option")
     _look_beside(filed, Path(file).parent)
     if given.keys() & {"episodes", "steps"}:  # One budget replaces the other.
         filed = {name: filed[name] for name in filed.keys() - {"episodes", "steps"}}

@@ -50,6 +50,7 @@ def test_bad_values_get_one_line_and_leave_nothing(cli, name, raw, words):
     ("text", "words"),
     [
         (b"alpha = 0.1", "did you mean 'alphas'"),
+        (b"# Nothing.", "sets no option"),
         (b"alphas = [", "not valid TOML"),
         (b"alphas = true", "not a number"),
         (b"episodes = 5\nsteps = 5", "not both"),
