@@ -164,12 +164,13 @@ class SweepJob:
 
 def _runs(grid: Grid, rows: Rows) -> Runs:
     """Neighbours mostly differ in their seed alone, and then share a record of settings."""
-    codes = [rows.codes[column] for column in Settings.__annotations__]
-    new = np.append(True, np.logical_or.reduce([code[1:] != code[:-1] for code in codes]))
-    firsts = np.flatnonzero(new)
-    settings = np.empty(len(firsts), struct.dtype(Settings))
-    for column, code in zip(Settings.__annotations__, codes, strict=True):
-        settings[column] = np.array([*grid.values[column], 0])[code[firsts]]  # Null is -1.
+    codes = {column: rows.codes[column] for column in Settings.__annotations__}
+    new = np.append(True, np.logical_or.reduce([code[1:] != code[:-1] for code in codes.values()]))
+    at = np.flatnonzero(new)
+    firsts = Rows(rows.blocks[at], {name: code[at] for name, code in codes.items()}, rows.seeds[at])
+    settings = np.empty(len(at), struct.dtype(Settings))
+    for column in codes:
+        settings[column] = grid.numbers(firsts, column)
     return Runs(rows.seeds, np.cumsum(new) - 1, settings)
 
 
