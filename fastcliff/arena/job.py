@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from fastcliff.arena.core.sparse import CELL
 from fastcliff.arena.engine import Engine
 from fastcliff.arena.learner import Learned, Lesson, bin_size, learn
-from fastcliff.arena.salvage import PartlyDone, index_of
 from fastcliff.arena.table import Table
 from fastcliff.arena.workers import map_threads
 from fastcliff.errors import FastcliffError
-from fastcliff.execution.job import Cost
+from fastcliff.execution.job import Cost, PartlyDone
 from fastcliff.jit.threads import Monitor
 from fastcliff.spec.grid import Grid, Rows
 from fastcliff.store.arrays import column, lists
@@ -67,8 +66,7 @@ class Training:
             return _columns(list(done.values()))
         if not done:
             raise error
-        indices = np.array([index_of(self.grid, rows.blocks[row], settings[row]) for row in done])
-        raise PartlyDone(error, indices, _columns(list(done.values())))
+        raise PartlyDone(error, rows, list(done), _columns(list(done.values())))
 
     def _attempt(self, monitor: Monitor, setting: dict[str, Any]) -> Learned | Exception | None:
         try:

@@ -9,7 +9,6 @@ from fastcliff.arena.job import Training
 from fastcliff.arena.options import AXES, LEARNING, TRAIN, Opponent
 from fastcliff.arena.players import Player, Policy
 from fastcliff.arena.resolve import resolve
-from fastcliff.arena.salvage import keeping_finished
 from fastcliff.arena.trained import Trained
 from fastcliff.errors import InputError
 from fastcliff.execution.execute import execute
@@ -28,8 +27,7 @@ def train(file: str | Path | None = None, **options: Any) -> Trained:
     if chosen["dry_run"]:
         raise InputError("dry-run is for the command line")
     names = "out", "threads", "shard", "scheduler", "overwrite"
-    with keeping_finished(job, chosen["out"], chosen["shard"]):
-        return Trained(execute(job, **{name: chosen[name] for name in names}), job.engine.game)
+    return Trained(execute(job, **{name: chosen[name] for name in names}), job.engine.game)
 
 
 def describe(

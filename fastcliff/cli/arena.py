@@ -24,15 +24,12 @@ def train(
     **given: Any,
 ) -> None:
     """Train a Monte Carlo table for every combination of the axes."""
-    from fastcliff.arena.salvage import keeping_finished
     from fastcliff.arena.trained import Trained
     from fastcliff.arena.training import describe
     from fastcliff.cli.progress import run_job
-    from fastcliff.execution.execute import default_folder
 
     job, options = describe(file, given)
-    with keeping_finished(job, options["out"] or default_folder(job), options["shard"]):
-        source = run_job(job, options, style)
+    source = run_job(job, options, style)
     if source is None:
         return
     trained = Trained(source)

@@ -14,6 +14,7 @@ from fastcliff.execution import limits, local
 from fastcliff.execution.batches import Pending, Report, Sink
 from fastcliff.execution.job import Job
 from fastcliff.execution.options import OPTIONS
+from fastcliff.execution.salvage import keeping_finished
 from fastcliff.spec.options import parse
 from fastcliff.store import parts
 from fastcliff.store.folder import ATTACHMENTS, Survey, part_files
@@ -112,8 +113,9 @@ def _runner(
 
 def _in_memory(job: Job, shard: Shard, runner: Callable[[], Any]) -> Source:
     batches: list[tuple[Indices, Tables]] = []
-    with runner() as run:
-        run(Pending(job.grid.size, shard), Sink(_as_they_are, batches.append))
+    sink = Sink(_as_they_are, batches.append)
+    with runner() as run, keeping_finished(job, sink):
+        run(Pending(job.grid.size, shard), sink)
     return MemorySource(describe(job), batches, job.attachments)
 
 
@@ -133,7 +135,8 @@ def _in_folder(
             return FolderSource(out, survey.manifest, survey)
     with runner() as run, writing(out, describe(job), attachments, shard, overwrite) as writer:
         sink = Sink(partial(parts.encode, writer.grid), writer.commit)
-        run(_pending(job, shard, writer.survey), sink)
+        with keeping_finished(job, sink):
+            run(_pending(job, shard, writer.survey), sink)
     return FolderSource(out, writer.survey.manifest)
 
 

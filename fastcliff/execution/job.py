@@ -24,6 +24,14 @@ class Cost(NamedTuple):
     """Runs that one thread needs in a batch to reach full speed."""
 
 
+class PartlyDone(Exception):
+    """From `Job.compute`, if some runs failed and those beside them are worth keeping.
+
+    Its arguments are the error, the `rows`, the places in them of the finished runs, and those
+    runs' columns.
+    """
+
+
 class Job(Protocol):
     """A grid of independent runs. It is pickled to reach Dask workers."""
 
