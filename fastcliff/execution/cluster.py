@@ -16,6 +16,7 @@ from fastcliff.execution.background import TICK, Background, outcome
 from fastcliff.execution.batches import Pace, Pending, Progress, Report, Sink, train
 from fastcliff.execution.job import Job
 from fastcliff.jit.threads import Monitor
+from fastcliff.store.manifest import first_difference
 from fastcliff.store.runset import Indices
 
 CONNECT_SECONDS = 10
@@ -81,7 +82,7 @@ def _drive(
     import cloudpickle
 
     # A task's result, unlike scattered data, is made again if its worker dies.
-    work = client.submit(bytes, cloudpickle.dumps((job, sink.pack)), pure=False)
+    work = client.submit(bytes, cloudpickle.dumps((job, dict(job.settings), sink.pack)), pure=False)
     fit = limits.fit(job.cost, threads=1)
     pace, progress = Pace(job, fit), Progress(0, pending.left, 0)
     if not client.nthreads():
@@ -112,9 +113,15 @@ def _finished(flying: dict[Any, int]) -> list[Any]:
 
 
 @lru_cache(maxsize=1)
-def _unpickled(work: bytes) -> tuple[Job, Callable[..., Any]]:
+def _unpickled(work: bytes, worker: str) -> tuple[Job, Callable[..., Any]]:
     """Kept between tasks, with whatever the job has compiled or solved."""
-    return pickle.loads(work)
+    job, settings, pack = pickle.loads(work)
+    if unlike := first_difference(job.settings, settings):  # Two checkouts can share a version.
+        raise InputError(
+            f"the Dask worker {worker} would give other numbers: {unlike}; "
+            "install the same fastcliff on every worker"
+        )
+    return job, pack
 
 
 def _task(version: str, work: bytes, indices: Indices) -> tuple[Any, int, float]:
@@ -123,7 +130,7 @@ def _task(version: str, work: bytes, indices: Indices) -> tuple[Any, int, float]
 
     worker, monitor, start = get_worker(), Monitor(), time.perf_counter()
     _check_version(worker.address, fastcliff.__version__, version)  # It may have joined late.
-    job, pack = _unpickled(work)
+    job, pack = _unpickled(work, worker.address)
     key = worker.get_current_task()
 
     def stop_if_unwanted() -> None:

@@ -55,10 +55,8 @@ class Manifest:
 
     def difference(self, asked: "Manifest") -> str | None:
         """Why `asked` cannot share this folder; None if it resumes, extends or lies within it."""
-        ours, theirs = self._facts(), asked._facts()
-        for name in ours | theirs:
-            if (there := ours.get(name)) != (here := theirs.get(name)):
-                return f"{name.replace('_', '-')} is {_shown(there)} there and {_shown(here)} here"
+        if unlike := first_difference(self._facts(), asked._facts()):
+            return unlike
         for name in self.code:
             if asked.code.get(name, self.code[name]) != self.code[name]:
                 return f"the code of {name} has changed"
@@ -109,6 +107,14 @@ class Manifest:
             raise ValueError("keep")
         settings, code, versions = (dict(fields[key]) for key in ("settings", "code", "versions"))
         return cls(fields["kind"], (column, name), grids, settings, code, keep, versions)
+
+
+def first_difference(there: Mapping[str, Any], here: Mapping[str, Any]) -> str | None:
+    """In words; None if the two agree."""
+    for name in {**there, **here}:
+        if (theirs := there.get(name)) != (ours := here.get(name)):
+            return f"{name.replace('_', '-')} is {_shown(theirs)} there and {_shown(ours)} here"
+    return None
 
 
 def _shown(value: Any) -> str:

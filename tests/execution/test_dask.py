@@ -91,6 +91,13 @@ def test_a_worker_with_another_version_is_refused(client, tmp_path, monkeypatch,
     assert (tmp_path / "out").exists() == joins_late
 
 
+def test_a_worker_that_would_give_other_numbers_is_refused(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("fastcliff.training.job.SEMANTICS", 0)
+    with pytest.raises(InputError, match=r"worker tcp://.* semantics is \d+ there and 0 here"):
+        fastcliff.sweep(episodes=3, out=tmp_path, scheduler=client)
+    assert not list(tmp_path.rglob("*.parquet"))
+
+
 def test_an_unreachable_scheduler_is_bad_input_and_overwrites_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
     execute(toy(), out=tmp_path)
