@@ -1,4 +1,4 @@
-"""Claims a share of a folder and commits batches to it. A kill at any moment is harmless."""
+"""Claims a share of a folder and commits batches to it. A kill or power cut is harmless."""
 
 import hashlib
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from fastcliff.errors import FastcliffError, InputError
+from fastcliff.store import disk, figures
 from fastcliff.store.folder import ATTACHMENTS, MANIFEST, WORK, Survey, part_files, read_manifest
 from fastcliff.store.manifest import TABLES, Manifest, NewerFormat
 from fastcliff.store.parts import NAME, Encoded
@@ -64,7 +65,7 @@ class Writer:
         path = self.survey.path
         try:
             for table, content in batch.files.items():
-                _draft(self.claim, table).write_bytes(content)
+                disk.write(_draft(self.claim, table), content)
             for table in batch.files:
                 _draft(self.claim, table).replace(path / table / batch.name)
         except BaseException as error:
@@ -158,12 +159,10 @@ def _prepare(
 
 
 def _publish(target: Path, content: bytes, claim: Path) -> None:
-    """Unlike a part, this file has no checksum to reveal a power cut, so it is flushed to disk."""
-    with _draft(claim, "file").open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+    """No part may reach the disk before the manifest that says what it holds."""
+    disk.write(_draft(claim, "file"), content)
     _draft(claim, "file").replace(target)
+    disk.flush_names([target.parent])
 
 
 def _empty(path: Path, attachments: Mapping[str, bytes]) -> None:
@@ -172,6 +171,8 @@ def _empty(path: Path, attachments: Mapping[str, bytes]) -> None:
     for table in TABLES:
         with suppress(OSError):  # It is absent, or holds someone else's files.
             (path / table).rmdir()
+    figures.remove_drawn(path)
+    disk.flush_names([*(path / folder for folder in (*TABLES, ATTACHMENTS)), path])
 
 
 def _tidy(writer: Writer, shard: Shard) -> None:

@@ -1,12 +1,14 @@
 import errno
 import json
 import logging
+import os
 from pathlib import Path
 
 import pytest
 
 from fastcliff.errors import FastcliffError, InputError
 from fastcliff.execution.execute import default_folder, execute
+from fastcliff.store import disk, figures
 from fastcliff.store.source import open_folder
 from tests.execution.toy import TABLES, assert_holds, expected, snapshot, toy
 
@@ -100,6 +102,57 @@ def test_overwrite_spares_what_fastcliff_did_not_write(tmp_path):
     assert [file.read_text() for file in theirs] == ["mine"] * 3
 
 
+def test_overwrite_removes_the_figures_that_are_still_as_fastcliff_drew_them(tmp_path, caplog):
+    execute(toy(), out=tmp_path)
+    drawn = tmp_path / "figures"
+    (drawn / "drafts").mkdir(parents=True)
+    for name in "curves.png", "edited.svg", "renamed.png", "../outside.png":
+        (drawn / name).write_text("drawn")
+        figures.record(tmp_path, drawn / name)
+    (drawn / "edited.svg").write_text("mine")
+    (drawn / "renamed.png").rename(drawn / "thesis.png")
+    (drawn / "policy.png").write_text("mine")
+    execute(toy(seeds="0-19"), out=tmp_path)
+    assert (drawn / "curves.png").exists()
+    execute(toy(), out=tmp_path, overwrite=True)
+    kept = {"drafts", "edited.svg", "thesis.png", "policy.png"}
+    assert {file.name for file in drawn.iterdir()} == kept and (tmp_path / "outside.png").exists()
+    assert "keeps 4 file(s)" in caplog.text
+
+
+def test_nothing_reaches_the_disk_before_what_it_relies_on(tmp_path, monkeypatch):
+    """A power cut keeps any subset of the changes that were not flushed."""
+    execute(toy(batch=20), out=tmp_path)
+    for table in TABLES:
+        (tmp_path / table / "mine.txt").touch()  # So the folder outlives its parts.
+    flushed, unflushed, renamed = set(), set(), []
+    fsync, replace, unlink = os.fsync, Path.replace, Path.unlink
+
+    def flush(descriptor):
+        fsync(descriptor)
+        status = os.fstat(descriptor)
+        flushed.add((status.st_ino, status.st_size))
+        unflushed.difference_update([f for f in unflushed if f.stat().st_ino == status.st_ino])
+
+    def remove(path, missing_ok):
+        if path.exists() and path.parent.name != ".fastcliff":
+            unflushed.add(path.parent)
+        unlink(path, missing_ok)
+
+    def rename(draft, target):
+        flushed.remove((draft.stat().st_ino, draft.stat().st_size))
+        assert not unflushed
+        if target.suffix != ".parquet":
+            unflushed.add(target.parent)
+        renamed.append(replace(draft, target))
+
+    monkeypatch.setattr(os, "fsync", flush)
+    monkeypatch.setattr(Path, "unlink", remove)
+    monkeypatch.setattr(Path, "replace", rename)
+    execute(toy(batch=20, settings={"episodes": 6}), out=tmp_path, overwrite=True, threads=1)
+    assert set(renamed) > {tmp_path / "manifest.json", *tmp_path.rglob("*.parquet")}
+
+
 @pytest.mark.parametrize("name", ["thesis.tex", "manifest.json"])
 @pytest.mark.parametrize("overwrite", [False, True])
 def test_a_folder_that_is_not_ours_is_left_alone(tmp_path, name, overwrite):
@@ -157,7 +210,7 @@ def test_a_lost_attachment_is_restored(tmp_path):
 
 @pytest.mark.parametrize("writes", [6, 7, 8])
 def test_a_full_disk_leaves_only_whole_batches(tmp_path, monkeypatch, writes):
-    write, allowed = Path.write_bytes, iter(range(writes))
+    write, allowed = disk.write, iter(range(2 + writes))  # The manifest and attachment are first.
 
     def until_full(path, content):
         if next(allowed, None) is None:
@@ -166,7 +219,7 @@ def test_a_full_disk_leaves_only_whole_batches(tmp_path, monkeypatch, writes):
         return write(path, content)
 
     with monkeypatch.context() as patch, pytest.raises(FastcliffError, match="No space left"):
-        patch.setattr(Path, "write_bytes", until_full)
+        patch.setattr(disk, "write", until_full)
         execute(toy(batch=10), out=tmp_path)
     assert open_folder(tmp_path).missing == 40
     assert len(list(tmp_path.rglob("*.parquet"))) == 6 and not list(tmp_path.rglob("*.tmp"))
