@@ -52,7 +52,7 @@ def unfinished(source: Source) -> list[str]:
 def few_seeds(n: NDArray[np.int64]) -> list[str]:
     """A warning for intervals over `n` values."""
     if n.max(initial=0) == 1:
-        return ["One seed gives no interval; 100 or more give one that can be trusted."]
+        return ["One seed gives no interval; --seeds 0-99 runs 100, enough for one to trust."]
     if ((n > 0) & (n < FEW_SEEDS)).any():
         return [f"With fewer than {FEW_SEEDS} seeds the intervals run narrow; use 100 or more."]
     return []

@@ -23,7 +23,9 @@ MOST_ROWS, TOP_ROWS = 200, 20
 """After a sweep of more settings than the first, the table holds only the best few."""
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder that a sweep wrote.")]
-MetricOption = Annotated[str, typer.Option(help=f"One of {', '.join(metrics.METRICS)}.")]
+MetricOption = Annotated[
+    str, typer.Option(metavar="NAME", help=f"One of {', '.join(metrics.METRICS)}.")
+]
 Where = Annotated[
     list[str] | None,
     typer.Option(metavar="SELECTOR", help="Only these runs, such as alpha=0.1,0.5 or seed=0-49."),
@@ -120,7 +122,8 @@ def best(
     folder: Folder,
     metric: MetricOption = metrics.DEFAULT,
     contenders: Annotated[
-        bool, typer.Option("--contenders", help="Rank every setting, not only the winners.")
+        bool,
+        typer.Option("--contenders", metavar="", help="Rank every setting, not only the winners."),
     ] = False,
     where: Where = None,
     style: FormatOption = Format.table,

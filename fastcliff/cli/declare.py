@@ -29,11 +29,13 @@ def _parameter(option: Option) -> inspect.Parameter:
     axis, switch = isinstance(option, Axis), option.read is flag
     # An axis given twice means both lists, not the last one alone.
     kind: Any = bool if switch else list[str] if axis or option.repeats else str
+    # Typer would put a default that is not the parameter's own in a second pair of brackets.
+    default = "" if switch or option.default is None else f" Default: `{option.default}`."
     declaration = typer.Option(
         "--" + option.name.replace("_", "-"),
-        help=option.help,
-        metavar=None if switch else "LIST" if axis else "VALUE",
-        show_default=False if switch or option.default is None else str(option.default),
+        help=option.help + default,
+        metavar="" if switch else "LIST" if axis else "VALUE",
+        show_default=False,
         rich_help_panel="Axes" if axis else "Settings",
     )
     annotation = Annotated[kind | None, declaration]

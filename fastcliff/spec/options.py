@@ -1,5 +1,6 @@
 """Options are declared once, and then read alike from the command line, TOML and Python."""
 
+import os
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -51,7 +52,14 @@ class Axis(Option):
         return values.numbers(raw, self.read)
 
 
-SEEDS = Axis("seeds", "Seeds, such as 0-99,200.", int, "0-9", column="seed", kind="int64")
+SEEDS = Axis(
+    "seeds",
+    "The seeds themselves, not a count: 0-99, or 0-99,200.",
+    int,
+    "0-9",
+    column="seed",
+    kind="int64",
+)
 
 
 def parse(options: Iterable[Option], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -86,6 +94,11 @@ def read_text(path: str | Path) -> str:
 
 def read_toml(path: str | Path) -> dict[str, Any]:
     """The raw options in a TOML file, under their Python names."""
+    if not str(path).lower().endswith(".toml") and not os.path.exists(path):  # noqa: PTH110
+        raise InputError(
+            f"{str(path)!r} is neither a TOML file nor the value of an option; "
+            "name each option, and join the values of a list with commas, as in 0.1,0.5"
+        )
     try:
         table = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:

@@ -34,16 +34,24 @@ AXES = (
     SEEDS,
     _axis("initial_values", Number(), 0, "What the table starts at."),
     _axis("epsilon_schedules", read_schedule, "constant", f"Any of {_SCHEDULES}."),
-    _axis("alpha_schedules", read_schedule, "constant", "The same, for α."),
+    _axis("alpha_schedules", read_schedule, "constant", "The same, for the step size."),
     _axis("n_steps", Whole(1, 10**5), 4, "Steps in n-step-sarsa's return."),
     _axis("lambdas", _UNIT, 0.8, "Trace decays.", "trace_decay"),
     _axis("planning_steps", Whole(0, 10**5), 5, "Replays per step of dyna-q.", "planning_steps"),
     _axis(
-        "explorations", one_of("exploration", EXPLORATIONS), "epsilon-greedy", "Or softmax, ucb."
+        "explorations",
+        one_of("exploration", EXPLORATIONS),
+        "epsilon-greedy",
+        f"Any of {', '.join(EXPLORATIONS)}.",
     ),
     _axis("temperatures", _POSITIVE, 1, "Temperatures of softmax."),
     _axis("ucb_weights", Number(0), 1, "Weights of ucb's bonus."),
-    _axis("orders", _ORDERS, "choose-first", "Or update-first, for off-policy one-step methods."),
+    _axis(
+        "orders",
+        _ORDERS,
+        "choose-first",
+        "choose-first or update-first, for off-policy one-step methods.",
+    ),
 )
 
 
@@ -62,7 +70,7 @@ SETTINGS = (
     ),
     Option("keep", "The tables to keep; runs is always one.", _read_keep, ",".join(TABLES)),
     Option("bin", "Episodes that each item of a curve averages.", Whole(1, MOST_STEPS), 1),
-    Option("device", "Or cuda, for an NVIDIA GPU.", one_of("device", ("cpu", "cuda")), "cpu"),
+    Option("device", "cpu, or cuda for an NVIDIA GPU.", one_of("device", ("cpu", "cuda")), "cpu"),
 )
 _DEFAULTS = options.defaults((*AXES, *SETTINGS))
 _ALWAYS = ("method", "gamma", "initial_value", "exploration")

@@ -13,6 +13,8 @@ from fastcliff.errors import InputError, unknown
 MOST_VALUES = 100_000
 """The longest list that an axis other than the seeds may have."""
 LAST_SEED = 2**63 - 1
+_SPLIT_NUMBER = re.compile(r"(?<![\d.])(?:0|[1-9]\d{0,2}),0\d+(?![\d.])")
+"""Such as 10,000 or 0,05. The zero after the comma shows that it is not a list of two."""
 
 
 def slug(name: object) -> str:
@@ -38,7 +40,8 @@ def _decimal(raw: Any) -> Decimal:
     try:
         value = Decimal(str(raw).replace("−", "-"))
     except InvalidOperation:
-        raise InputError(f"{raw!r} is not a number") from None
+        hint = "; give one number, with no comma" * ("," in str(raw))
+        raise InputError(f"{raw!r} is not a number{hint}") from None
     if not value.is_finite() or math.isinf(value):
         raise InputError(f"{raw} is not a finite number")
     return value
@@ -100,10 +103,21 @@ def items(raw: Any) -> list[Any]:
     return found
 
 
+def _numerals(raw: Any) -> list[Any]:
+    """The `items` of a list of numbers, unless a comma has cut one of them in two."""
+    for entry in raw if isinstance(raw, list | tuple) else [raw]:
+        if isinstance(entry, str) and (split := _SPLIT_NUMBER.search(entry)):
+            raise InputError(
+                f"{split[0]} would be two values, since commas separate them; "
+                "write numbers like 10000 and 0.05"
+            )
+    return items(raw)
+
+
 def numbers(raw: Any, read: Callable[[Any], Any]) -> tuple[Any, ...]:
     """Read a list such as `0.1,0.5` or `0.1:1:0.1` into distinct, ascending numbers."""
     found: set[Any] = set()
-    for item in items(raw):
+    for item in _numerals(raw):
         found.update(map(read, _steps(item) if isinstance(item, str) and ":" in item else [item]))
         if len(found) > MOST_VALUES:
             raise InputError(f"the list is longer than the limit of {MOST_VALUES:,} values")
@@ -126,7 +140,7 @@ def seeds(raw: Any) -> tuple[range, ...]:
     if isinstance(raw, range) and raw and abs(raw.step) == 1:
         raw = "{}-{}".format(*sorted(map(_seed, (raw[0], raw[-1]))))
     merged: list[list[int]] = []
-    for first, last in sorted(map(_seed_span, items(raw))):
+    for first, last in sorted(map(_seed_span, _numerals(raw))):
         if merged and first <= merged[-1][1] + 1:
             merged[-1][1] = max(last, merged[-1][1])
         else:
@@ -140,6 +154,8 @@ def _seed(raw: Any) -> int:
 
 
 def _seed_span(item: Any) -> tuple[int, int]:
+    if isinstance(item, str) and re.search(r":|\.\.", item):
+        raise InputError(f"write the range {item!r} as FIRST-LAST, such as 0-99")
     span = re.fullmatch(r"(\w+)\s*[-–]\s*(\S+)", item) if isinstance(item, str) else None
     first, last = map(_seed, span.groups() if span else (item, item))
     if last < first:

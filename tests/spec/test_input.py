@@ -24,6 +24,11 @@ from fastcliff.spec.schedules import read_schedule
         ("gammas", "1.01", "outside [0, 1]"),
         ("initial_values", "1e999", "not a finite number"),
         ("seeds", "9-0", "reversed"),
+        ("seeds", "1-10,000", "10,000 would be two values"),
+        ("epsilons", "0,01", "0,01 would be two values"),
+        ("episodes", "10,000", "with no comma"),
+        ("seeds", "0:99", "as FIRST-LAST"),
+        ("seeds", "0..99", "as FIRST-LAST"),
         ("seeds", "-1", "outside"),
         ("seeds", "1.5", "whole"),
         ("seeds", str(2**63), "outside"),
@@ -68,6 +73,21 @@ def test_bad_places(cli):
     assert cli("sweep", "missing.toml").refused("missing.toml")
     assert cli("sweep", "--out", "file/below").refused("file")
     assert cli("sweep", "--alhpas", 1).refused("--alphas")
+
+
+def test_a_stray_value_is_not_taken_for_a_missing_file(cli):
+    assert cli("sweep", "--alphas", "0.1", "0.5").refused("'0.5'", "commas")
+    assert cli("sweep", "windy").refused("'windy'", "name each option")
+
+
+def test_zeros_that_begin_a_whole_value_are_a_list():
+    assert values.seeds("007,008,010,100") == (range(7, 9), range(10, 11), range(100, 101))
+    assert values.numbers("1,0,0.05,0.5", float) == (0, 0.05, 0.5, 1)
+
+
+def test_help_gives_defaults_as_they_are_typed(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    assert "Chances of a random action. Default: 0.1." in cli("sweep", "--help").out
 
 
 def test_ranges_are_computed_in_decimal():
