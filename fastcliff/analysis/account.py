@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastcliff.analysis import absence
 from fastcliff.analysis.report import counted
 from fastcliff.analysis.route import Route, follow
 from fastcliff.analysis.selectors import listing
@@ -98,7 +99,9 @@ def _loop(run: "Run", route: Route) -> list[str]:
 
 def _worth(metrics: dict[str, Any]) -> str:
     if metrics["greedy_return"] is None:
-        return "It has no greedy return, since it may never finish."
+        cause = absence.of_run("greedy_return", metrics)
+        why = "may never finish" if cause == absence.LOOPED else f"is {cause}"
+        return f"It has no greedy return, since it {why}."
     text = f"Greedy return {metrics['greedy_return']:.6g}"
     if (regret := metrics["greedy_regret"]) is not None:
         text += f", which is {regret:.6g} below the optimum" if regret > 1e-9 else ", the optimum"

@@ -25,7 +25,7 @@ def best(selection: Selection, metric: Metric, contenders: bool = False) -> Repo
     rows = columns.pop("row")
     quiet = [key for key in ("failed", "held_out_failed") if not columns[key].any()]
     hidden = ["rivals", "edge", *quiet, *["rank"] * (not contenders)]
-    failed, runs = scores.counts
+    effect = "the fewest such runs wins, then the best mean"
     return Report(
         f"{metric.name}: the best setting of each method{'; less is better' * (metric.sign < 0)}. "
         "Report held_out: choosing flatters the mean.",
@@ -33,7 +33,7 @@ def best(selection: Selection, metric: Metric, contenders: bool = False) -> Repo
         ["method", *selection.varying, *(key for key in columns if key not in hidden)],
         [
             *report.unfinished(selection.source),
-            *report.left_out(metric, failed, runs, "the fewest such runs wins, then the best mean"),
+            *report.failures(selection, metric.name, scores, effect),
             *report.few_seeds(columns["n"]),
         ],
         [line for contest in contests for line in _conclusions(selection, contest)],
@@ -44,7 +44,7 @@ def _contest(selection: Selection, scores: Scores, rows: Indices) -> dict[str, A
     """Columns for one method's settings, the winner first."""
     rows = rows[ranking.order(scores.take(rows))]
     # Ties between folds go to the first setting. That must not be the winner on all the seeds.
-    estimate, failures = ranking.held_out(scores.take(np.sort(rows)))
+    fresh = ranking.held_out(scores.take(np.sort(rows)))
     scores = scores.take(rows)
     found = moments.of_rows(scores.values)
     low, high = found.interval
@@ -55,8 +55,10 @@ def _contest(selection: Selection, scores: Scores, rows: Indices) -> dict[str, A
         **{"row": rows, "rank": 1 + np.arange(len(rows)), "n": found.n},
         **{"failed": scores.failed.sum(axis=1), "mean": found.mean, "ci_low": low, "ci_high": high},
         "chance_best": chance,
-        "held_out": np.where(first, estimate, np.nan),
-        "held_out_failed": first * failures,
+        "held_out": np.where(first, fresh.mean, np.nan),
+        "held_out_low": np.where(first, fresh.low, np.nan),
+        "held_out_high": np.where(first, fresh.high, np.nan),
+        "held_out_failed": first * fresh.failed,
         "rivals": _first_only(_rivals(selection, rows, chance), len(rows)),
         "edge": _first_only(_edges(selection, rows), len(rows)),
     }

@@ -23,15 +23,15 @@ def compare(selection: Selection, a: Selector, b: Selector, metric: Metric) -> R
     rows = np.union1d(first, second)
     names = np.array(selection.labels(rows), object)
     first, second = np.searchsorted(rows, first), np.searchsorted(rows, second)
-    scores = selection.take(rows).scores(metric)
+    compared = selection.take(rows)
+    scores = compared.scores(metric)
     found = paired(scores, first, second)
     columns = {"a": names[first], "b": names[second], **_statistics(found, correct=b is None)}
     columns["verdict"] = _verdicts(found, metric, columns.get("p_holm", columns["p_value"]))
-    failed, runs = scores.counts
     effect = "such a run loses its seed, and the difference covers only seeds with both values"
     notes = [
         *report.unfinished(selection.source),
-        *report.left_out(metric, failed, runs, effect),
+        *report.failures(compared, metric.name, scores, effect),
         *report.few_seeds(found.n),
     ]
     title = f"{metric.name}: A minus B, paired by seed" + "; less is better" * (metric.sign < 0)

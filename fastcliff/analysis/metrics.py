@@ -34,12 +34,3 @@ METRICS = {
 
 def named(name: str) -> Metric:
     return METRICS[one_of("metric", METRICS)(name)]
-
-
-def why_absent(metric: Metric) -> str:
-    """How a run comes to have no value of `metric`."""
-    if metric.name in ("greedy_return", "greedy_regret"):
-        return "looped or diverged"
-    if metric.name in ("final_return", "mean_return", "final_length"):
-        return "diverged or finished no episode"
-    return "diverged"

@@ -1,12 +1,15 @@
 """What an analysis finds, in a form that both the command line and pandas take."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcliff.analysis.metrics import Metric, why_absent
+from fastcliff.analysis import absence
+from fastcliff.analysis.selection import Selection
+from fastcliff.stats.scores import Scores
 from fastcliff.store.source import Source
 
 FEW_SEEDS = 30
@@ -58,10 +61,17 @@ def few_seeds(n: NDArray[np.int64]) -> list[str]:
     return []
 
 
-def left_out(metric: Metric, failed: int, runs: int, effect: str) -> list[str]:
-    """Says how many runs have no value, and what became of them."""
+def left_out(metric: str, causes: Counter[str], runs: int, effect: str) -> list[str]:
+    """Says how many runs have no value, why, and what became of them."""
+    failed, why = causes.total(), absence.spell(causes)
     if not failed:
         return []
     if failed == runs:
-        return [f"No {metric.name} in any run ({why_absent(metric)})."]
-    return [f"No {metric.name} in {failed:,} of {runs:,} runs ({why_absent(metric)}): {effect}."]
+        return [f"No {metric} in any run ({why})."]
+    return [f"No {metric} in {failed:,} of {runs:,} runs ({why}): {effect}."]
+
+
+def failures(selection: Selection, metric: str, scores: Scores, effect: str) -> list[str]:
+    """The same for the `scores` of `selection`."""
+    failed, runs = scores.counts
+    return left_out(metric, absence.among(selection, metric), runs, effect) if failed else []

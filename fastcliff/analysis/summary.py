@@ -1,11 +1,12 @@
 """One row per setting: the mean with its interval, and every run that went wrong."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from fastcliff.analysis import report
+from fastcliff.analysis import absence, report
 from fastcliff.analysis.metrics import DEFAULT, METRICS, Metric
 from fastcliff.analysis.report import Report
 from fastcliff.analysis.selection import Selection, measured
@@ -22,9 +23,12 @@ class _Tally:
     def __init__(self, selection: Selection, metrics: Iterable[str]) -> None:
         self.moments = {name: Moments(len(selection)) for name in metrics}
         self.counts = {name: np.zeros(len(selection), np.int64) for name in ("runs", *_MISHAPS)}
-        for rows, _, piece in selection.pieces("runs", sorted({*metrics, *_MISHAPS.values()})):
+        self.causes = {name: Counter[str]() for name in metrics}
+        columns = set(_MISHAPS.values()).union(*map(absence.evidence, metrics))
+        for rows, _, piece in selection.pieces("runs", sorted(columns)):
             for name, moments in self.moments.items():
                 moments.add(rows, measured(piece, name))
+                self.causes[name] += absence.count(name, piece)
             span, rows = slice(rows[0], rows[-1] + 1), rows - rows[0]
             self.counts["runs"][span] += np.bincount(rows)
             for name, column in _MISHAPS.items():
@@ -38,9 +42,8 @@ class _Tally:
 
     def caveats(self) -> list[str]:
         runs, notes = int(self.counts["runs"].sum()), []
-        for name, moments in self.moments.items():
-            failed = runs - int(moments.n.sum())
-            notes += report.left_out(METRICS[name], failed, runs, "its means cover only the rest")
+        for name, causes in self.causes.items():
+            notes += report.left_out(name, causes, runs, "its means cover only the rest")
         return notes
 
 

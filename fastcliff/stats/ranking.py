@@ -4,13 +4,17 @@ The best setting is the one that fails least often, and among those the one with
 A mean that left failures out would reward a setting for failing on its hard seeds.
 """
 
+from itertools import pairwise, starmap
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcliff.stats.moments import Floats, ratio
+from fastcliff.stats.intervals import mean_interval
+from fastcliff.stats.moments import Floats, of_rows, ratio
 from fastcliff.stats.scores import Scores
 
-RESAMPLES = 2_000
+RESAMPLES, HELD_OUT_RESAMPLES = 2_000, 500
 FOLDS = 10
 MOST_BUNDLES = 500
 """More seeds than this are resampled in bundles. The mean's variance stays the same."""
@@ -39,19 +43,49 @@ def chance_of_best(scores: Scores) -> Floats:
     return wins / RESAMPLES
 
 
-def held_out(scores: Scores) -> tuple[float, int]:
-    """The mean score of the setting that other seeds chose, and how often that setting failed.
+class HeldOut(NamedTuple):
+    mean: float
+    low: float
+    high: float
+    failed: int
+    """How many of the scored runs have no value."""
+
+
+def held_out(scores: Scores) -> HeldOut:
+    """The mean score of the setting that other seeds chose, with its 95% interval.
 
     Every fold of the seeds is scored once, by a choice that never saw it, so luck in choosing
     cannot raise the estimate. One seed leaves none to choose on, and gives NaN.
+
+    The folds' scores depend on each other through the choices, so their own t interval would run
+    narrow. The spread comes from choosing and scoring again on resamples of the seeds instead. A
+    seed that is drawn twice stays in its fold, and so never scores its own choice.
     """
-    folds = min(scores.values.shape[1], FOLDS)
-    if folds < 2:
-        return np.nan, 0
-    totals = _totals(scores, folds)
-    chosen = _leaders((1 - np.eye(folds)) @ totals, scores.rounding).argmax(axis=1)
-    total, n, failed = totals[:, np.arange(folds), chosen].sum(axis=1)
-    return scores.sign * float(ratio(total, n)), int(failed)
+    settings, seeds = scores.values.shape
+    if seeds < 2:
+        return HeldOut(np.nan, np.nan, np.nan, 0)
+    bundles = min(seeds, MOST_BUNDLES)
+    totals, rounding = _totals(scores, bundles), scores.rounding
+    weights = np.vstack([np.ones(bundles), _resamples(bundles)[:HELD_OUT_RESAMPLES]])
+    chunks = np.array_split(
+        weights, min(len(weights), 1 + len(weights) * FOLDS * settings // _CELLS)
+    )
+    total, n, failed = np.hstack([_cross_validate(totals, chunk, rounding) for chunk in chunks])
+    means = scores.sign * ratio(total, n)
+    error = of_rows(means[None, 1:]).sd[0] * np.sqrt(bundles / (bundles - 1))
+    low, high = mean_interval(means[0], error * np.sqrt(n[0]), n[0])
+    return HeldOut(float(means[0]), low, high, int(failed[0]))
+
+
+def _cross_validate(totals: Floats, weights: Floats, rounding: float) -> Floats:
+    """[3, draws]: the held-out totals under each weighting of the bundles."""
+    bundles = totals.shape[1]
+    folds = min(bundles, FOLDS)
+    spans = starmap(slice, pairwise(np.arange(folds + 1) * bundles // folds))
+    parts = np.array([weights[:, span] @ totals[:, span] for span in spans])
+    others = np.tensordot(1 - np.eye(folds), parts, 1)
+    chosen = np.array([_leaders(rest, rounding).argmax(axis=1) for rest in others])
+    return np.take_along_axis(parts, chosen[:, None, :, None], axis=3).sum(axis=(0, 3))
 
 
 def _totals(scores: Scores, bundles: int) -> Floats:

@@ -15,7 +15,7 @@ class Planted:
     """A job that trains nothing: each metric is a given table of [settings, seeds]."""
 
     subject, keep, code, budget = ("env", "cliff"), ("runs",), {}, 1
-    settings = {"episodes": 500, "steps": None, "bin": 1}  # noqa: RUF012
+    settings = {"episodes": 500, "steps": None, "max_steps": 100_000, "bin": 1}  # noqa: RUF012
     cost = Cost(memory=100, disk=100, scratch=0, seconds=1e-6, together=1)
 
     def __init__(self, kind, metrics, axes):

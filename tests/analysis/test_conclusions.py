@@ -49,6 +49,7 @@ def test_a_setting_that_mostly_loops_neither_wins_a_comparison_nor_is_best(plant
     assert "in the 3 where both have a value" in row.verdict
     best = results.best("greedy_return")
     assert (best.alpha[0], best.held_out[0], best.chance_best[0]) == (0.9, -17, 1)
+    assert (best.held_out_low[0], best.held_out_high[0]) == (-17, -17)
     assert "27 of 60 runs" in best.attrs["notes"][0]
 
 

@@ -89,6 +89,30 @@ def test_the_first_episodes_do_not_flatten_the_curves(cliff):
     assert "10 seeds; α = 0.5, ε = 0.1, γ = 1." in words(figure)
 
 
+def levels(axes):
+    return [line.get_ydata()[0] for line in axes.lines if line.get_color() == style.GREY]
+
+
+@pytest.mark.parametrize("kind", ["curves", "sensitivity", "distribution"])
+def test_online_returns_are_set_against_the_best_epsilon_greedy_policy(cliff, kind):
+    assert "Best ε-greedy (−20.7)" in words(cliff.plot(kind))
+
+
+def test_each_panel_has_the_line_of_its_own_epsilon():
+    results = fastcliff.sweep(alphas="0.1,0.5", epsilons="0,0.1,0.2", episodes=20)
+    best = [fastcliff.solve(epsilon=epsilon).epsilon_greedy_value for epsilon in (0.1, 0.2)]
+    none, *panels = results.plot("sensitivity", x="alpha").axes
+    assert levels(none) == [-13]
+    np.testing.assert_allclose([levels(axes) for axes in panels], [[-13, value] for value in best])
+    for options in {"x": "epsilon"}, {"epsilon": 0.1, "metric": "greedy_return"}:
+        assert "Best ε-greedy" not in words(results.plot("sensitivity", **options))
+
+
+def test_a_fading_epsilon_has_no_line_of_its_own():
+    results = fastcliff.sweep(epsilon_schedules="linear", episodes=20)
+    assert levels(results.plot("curves").axes[0]) == [-13]
+
+
 def test_a_method_keeps_its_colour(cliff):
     alone, second = cliff.plot("curves", method="sarsa", alpha=0.5), cliff.plot("sensitivity")
     legend = second.legends[0]

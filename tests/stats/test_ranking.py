@@ -41,15 +41,26 @@ def test_identical_settings_share_their_chance():
 def test_held_out_is_leave_one_out_for_ten_seeds():
     values = np.random.default_rng(2).normal(size=(6, 10))
     chosen = [np.delete(values, seed, axis=1).mean(axis=1).argmin() for seed in range(10)]
-    assert held_out(scores(values, -1)) == (pytest.approx(values[chosen, range(10)].mean()), 0)
+    found = held_out(scores(values, -1))
+    assert (found.mean, found.failed) == (pytest.approx(values[chosen, range(10)].mean()), 0)
 
 
-def test_held_out_has_no_optimism_when_settings_are_equal():
-    trials = 1 - np.random.default_rng(3).exponential(size=(600, 20, 30))
-    honest = [held_out(scores(values))[0] for values in trials]
+@pytest.mark.parametrize("seeds", [12, 1_234])
+def test_with_a_sure_winner_held_out_has_the_winners_t_interval(seeds):
+    winner = np.random.default_rng(4).normal(size=seeds)
+    found = held_out(scores([winner + 9, winner], -1))
+    low, high = stats.ttest_1samp(winner, 0).confidence_interval()
+    assert found.mean == pytest.approx(winner.mean())
+    assert (found.low, found.high) == pytest.approx((low, high), abs=0.05 * (high - low))
+
+
+def test_held_out_has_no_optimism_and_covers_when_settings_are_equal():
+    trials = 1 - np.random.default_rng(3).exponential(size=(200, 10, 30))
+    honest, low, high, _ = np.transpose([held_out(scores(values)) for values in trials])
     assert abs(np.mean(honest)) < 3 * stats.sem(honest)
-    assert trials.mean(axis=2).max(axis=1).mean() > 20 * stats.sem(honest)
+    assert trials.mean(axis=2).max(axis=1).mean() > 10 * stats.sem(honest)
+    assert np.mean((low < 0) & (high > 0)) >= 0.95
 
 
 def test_one_seed_cannot_be_held_out():
-    assert np.isnan(held_out(scores([[1], [2]]))[0])
+    assert np.isnan(held_out(scores([[1], [2]]))[:3]).all()

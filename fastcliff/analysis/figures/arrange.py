@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 
-from fastcliff.analysis.figures import style, words
+from fastcliff.analysis.figures import scales, style, words
 from fastcliff.analysis.figures.request import Request
 from fastcliff.analysis.selection import Indices
 
@@ -43,6 +43,13 @@ class Arrangement(NamedTuple):
 
     def axes(self, figure: FigureBase) -> list[Axes]:
         return style.panels(figure, len(self.panels), self.columns)
+
+    def references(
+        self, panels: list[Axes], optimum: float | None, exploring: Callable[[Indices], Any]
+    ) -> dict[str, Any]:
+        """Draw the reference lines, where `exploring` gives the second one for a panel's rows."""
+        rows = (np.concatenate([line.rows for line in lines]) for lines in self.panels.values())
+        return scales.reference_lines(optimum, dict(zip(panels, map(exploring, rows), strict=True)))
 
     def finish(
         self, figure: FigureBase, panels: list[Axes], labels: tuple[str, str], shared: dict

@@ -37,7 +37,8 @@ def draw(request: Request, figure: FigureBase) -> float:
     axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=span.label(request.metric.label))
     axes.tick_params(axis="y", length=0)
     axes.grid(False, axis="y")
-    words.legend(figure, scales.reference_line(axes, request.reference, vertical=True))
+    exploring = {axes: request.exploring(np.array(rows))}
+    words.legend(figure, scales.reference_lines(request.reference, exploring, vertical=True))
     span.apply(axes, "x")
     dots = f"the first {MOST_DOTS} seeds" if selection.seed_count > MOST_DOTS else "runs"
     key = f"Boxes: quartiles; whiskers: 5th to 95th percentile; diamonds: means; dots: {dots}."

@@ -32,15 +32,15 @@ def draw(request: Request, figure: FigureBase) -> float:
     )
     points = 100 if len(layout.panels) == 1 else 50
     curves = mean_curves(request.selection.take(rows), column, by, request.smooth, points)
-    reference = None if lengths else request.optimum
+    reference = None if lengths else request.optima.overall
     span = _range(curves, reference, request.ylim)
-    panels, shared = layout.axes(figure), {}
+    panels = layout.axes(figure)
     for axes, lines in zip(panels, layout.panels.values(), strict=True):
         for line in lines:
             _curve(axes, curves, rows.index(line.rows[0]), line)
-        shared = scales.reference_line(axes, reference)
         span.apply(axes)
         _clock(axes, curves)
+    shared = {} if lengths else layout.references(panels, reference, request.optima.exploring)
     layout.finish(figure, panels, (by.capitalize(), span.label(label)), shared)
     words.caption(figure, [*request.scope(), *_explanation(curves, by), layout.note])
     return layout.height

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
+from fastcliff.analysis import absence
 from fastcliff.analysis.figures import scales, style, words
 from fastcliff.analysis.figures.request import Request
 from fastcliff.analysis.route import Route, follow
@@ -102,7 +103,8 @@ def _outcome(run: Run) -> str:
         return "Diverged"
     worth, loops = run.metrics["greedy_return"], run.metrics["greedy_loops"]
     if worth is None:
-        return "The greedy policy loops"
+        cause = absence.of_run("greedy_return", run.metrics)
+        return "The greedy policy loops" if cause == absence.LOOPED else cause.capitalize()
     return f"Greedy return {words.number(worth)}" + "; it can loop" * loops
 
 

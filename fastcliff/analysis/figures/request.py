@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastcliff.analysis import metrics, report, selectors
+from fastcliff.analysis import absence, metrics, report, selectors
 from fastcliff.analysis.figures import words
+from fastcliff.analysis.figures.optima import Optima
 from fastcliff.analysis.metrics import Metric
 from fastcliff.analysis.run import environment
 from fastcliff.analysis.selection import Indices, Selection
@@ -18,7 +19,6 @@ from fastcliff.spec.options import Option, parse
 from fastcliff.stats import ranking
 from fastcliff.stats.moments import Moments, of_rows
 from fastcliff.stats.scores import Scores
-from fastcliff.store import arrays
 
 CLOCKS = "episode", "step"
 
@@ -85,23 +85,20 @@ class Request:
         return environment(self.selection.source)
 
     @cached_property
-    def optimum(self) -> float | None:
-        """The highest expected undiscounted return of any policy, if there is one."""
-        for _, _, runs in self.selection.pieces("runs", ["greedy_return", "greedy_regret"]):
-            sums = arrays.numpy(runs["greedy_return"]) + arrays.numpy(runs["greedy_regret"])
-            if not np.isnan(sums).all():  # The sweep has worked it out already.
-                return float(np.nanmax(sums))
-        from fastcliff.exact.greedy import GreedyEvaluator
-
-        found = GreedyEvaluator(self.mdp).optimum
-        return float(found) if np.isfinite(found) else None
+    def optima(self) -> Optima:
+        return Optima(self.selection)
 
     @property
     def reference(self) -> float | None:
         """The best that the metric can be, where that is known."""
         if self.metric.name.endswith("_return"):
-            return self.optimum
+            return self.optima.overall
         return 0.0 if self.metric.name == "greedy_regret" else None
+
+    def exploring(self, rows: Indices) -> float | None:
+        """The best that the metric can be while `rows` explore, where that is known."""
+        online = self.metric.name in ("final_return", "mean_return")
+        return self.optima.exploring(rows) if online else None
 
     def axes(self) -> list[str]:
         """The varying axes in the order to plot them: as asked, then numbers, longest first."""
@@ -122,5 +119,7 @@ class Request:
 
     def failures(self, marked: str) -> list[str]:
         """What a caption says of runs that have no value."""
-        why = metrics.why_absent(self.metric)
-        return [f"{marked}: runs that {why} are left out."] * bool(self.scores.failed.any())
+        if not self.scores.failed.any():
+            return []
+        why = absence.spell(absence.among(self.selection, self.metric.name))
+        return [f"{marked}: some runs are left out ({why})."]

@@ -1,6 +1,6 @@
 """Ranges that show what matters: neither the first episodes nor one disaster flattens the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -104,10 +104,16 @@ def _widen(end: float, furthest: float, span: float) -> float:
     return furthest if abs(furthest - end) <= span else end + np.sign(furthest - end) * span / 4
 
 
-def reference_line(axes: Axes, value: float | None, vertical: bool = False) -> dict[str, Line2D]:
-    """Draw the exact optimum, and return its entry for the legend."""
-    if value is None:
-        return {}
-    draw = axes.axvline if vertical else axes.axhline
-    line = draw(value, color=GREY, linewidth=0.8, linestyle=(0, (5, 3)), zorder=1.5)
-    return {f"Optimum ({number(value)})": line}
+def reference_lines(
+    optimum: float | None, exploring: Mapping[Axes, float | None], vertical: bool = False
+) -> dict[str, Line2D]:
+    """In each panel, the optimum and the panel's best ε-greedy return. Gives the legend entries."""
+    entries = {}
+    kinds = [("Optimum", dict.fromkeys(exploring, optimum), (5, 3))]
+    for name, values, dashes in [*kinds, ("Best ε-greedy", dict(exploring), (1, 1.5))]:
+        known = {axes: value for axes, value in values.items() if value is not None}
+        for axes, value in known.items():
+            draw = axes.axvline if vertical else axes.axhline
+            line = draw(value, color=GREY, linewidth=0.8, linestyle=(0, dashes), zorder=1.5)
+            entries[name + f" ({number(value)})" * (len(set(known.values())) == 1)] = line
+    return entries

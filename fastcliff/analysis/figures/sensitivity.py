@@ -28,7 +28,7 @@ def draw(request: Request, figure: FigureBase) -> float:
     bars = [end[rows] for end in request.moments.interval]
     lines = [means[line.rows] for line in layout.lines]
     span = scales.fit(lines, bars, request.reference, request.ylim)
-    panels, shared = layout.axes(figure), {}
+    panels = layout.axes(figure)
     for axes, members in zip(panels, layout.panels.values(), strict=True):
         places = _horizontal(axes, request, column, crowded=len(panels) > 1)
         for number, line in enumerate(members):
@@ -37,9 +37,9 @@ def draw(request: Request, figure: FigureBase) -> float:
             x = places[request.selection.codes[column][line.rows]] + dodge
             _line(axes, request, line, x, joined=not named)
             _off_scale(axes, line, x, means[line.rows], span)
-        shared = scales.reference_line(axes, request.reference)
         span.apply(axes)
     labels = words.axis_name(column), span.label(request.metric.label)
+    shared = layout.references(panels, request.reference, request.exploring)
     layout.finish(figure, panels, labels, shared)
     off = bool(((means[rows] < span.low) | (means[rows] > span.high)).any())
     words.caption(
