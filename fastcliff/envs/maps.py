@@ -18,9 +18,10 @@ MOST_BYTES = 4 * grid.MOST_CELLS
 RULES = {"cliff": grid.CLIFF, "frozen-lake": grid.LAKE, "maze": grid.MAZE}
 OPTIONS = (Option("rules", "Whose rules a map follows.", one_of("rules", RULES)), *grid.OPTIONS)
 
-_GAPS = " \t\xa0,;"  # What may stand between cells.
+_GAPS = " \t\xa0,;|\"'[]"  # What may stand between cells.
+_FLOOR = "write floor as . or F"
 _CLOSE_UP = str.maketrans("", "", _GAPS)
-_STRANGER = re.compile(f"[^{SYMBOLS}{SYMBOLS.lower()}{_GAPS}\n]")
+_STRANGER = re.compile(f"[^{SYMBOLS}{SYMBOLS.lower()}{re.escape(_GAPS)}\n]")
 
 
 def load(path: Path, options: Mapping[str, Any]) -> MDP:
@@ -46,15 +47,37 @@ def _cells(text: str) -> list[str]:
             f"line {line}, column {column}: unknown symbol {stranger[0]!r}; a map has S (start), "
             "G (goal), . or F (floor), # (wall), C (cliff) and H (hole)"
         )
+    text = _unlisted(text)
     closed = text.translate(_CLOSE_UP)
     grid.check_cells(len(closed) - closed.count("\n"))
     cells = closed.upper().split()
     if len(set(map(len, cells))) > 1:
         raise _ragged(text, len(cells[0]))
+    _check_blanks(text)
     for symbol, meaning in ("S", "start"), ("G", "goal"):
         if not any(symbol in row for row in cells):
             raise InputError(f"the map has no {meaning}; mark one with {symbol}")
     return cells
+
+
+def _unlisted(text: str) -> str:
+    """A Python list of rows, each a string or a list, with every row on a line of its own."""
+    brackets = text.count("[")
+    between = r"\][ \t,]*\[" if brackets > 1 else r"""["'][ \t,]+["']"""
+    return re.sub(between, "\n", text) if brackets else text
+
+
+def _check_blanks(text: str) -> None:
+    """Refuse a spreadsheet with blank cells: closing its rows up would move the others."""
+    lines = {n: line for n, line in enumerate(text.split("\n"), 1) if line.translate(_CLOSE_UP)}
+    for delimiter in ",;\t":
+        if len({line.count(delimiter) for line in lines.values()}) != 1:
+            continue
+        fields = (line.split(delimiter) for line in lines.values())
+        filled = np.array([[bool(field.translate(_CLOSE_UP)) for field in row] for row in fields])
+        if (blank := filled.any(axis=0) & ~filled).any() and filled.sum(axis=1).min() > 1:
+            row, field = np.argwhere(blank)[0]
+            raise InputError(f"line {list(lines)[row]}: cell {field + 1} is blank; {_FLOOR}")
 
 
 def _ragged(text: str, width: int) -> InputError:
@@ -64,7 +87,7 @@ def _ragged(text: str, width: int) -> InputError:
     column = columns[width] if len(columns) > width else columns[-1] + 1
     return InputError(
         f"line {number}, column {column}: the map is ragged; this row has {len(columns)} cells "
-        f"and the first has {width} (a space is not a cell)"
+        f"and the first has {width} (a blank is not a cell; {_FLOOR})"
     )
 
 

@@ -42,6 +42,10 @@ def _from_text(text: str, options: Mapping[str, Any]) -> MDP:
         limit = {key: raw for key, raw in options.items() if slug(key) == "time-limit"}
         rest = {key: raw for key, raw in options.items() if key not in limit}
         return _limited(gym.make(text, rest), limit)
+    if "\n" in text:
+        raise InputError("a map is read from a file; save it, and give the file's name")
+    if "," in text and not Path(text).suffix:
+        raise InputError(f"{text!r} is a list, but a sweep has one environment; run one for each")
     if re.search(r"[./\\]", text):
         return _from_file(Path(text), options)
     hint = unknown("environment", text, BUILT_IN)

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -29,7 +31,13 @@ def read(tmp_path):
         CLIFF.replace("\n", "\r"),
         "\ufeff" + CLIFF.replace("\n", "\r\n"),
         "\n \n" + CLIFF.replace("\n", "  \n\n   "),
-        *(gap.join(CLIFF) for gap in " \t,;\xa0"),
+        *(gap.join(CLIFF) for gap in " \t,;\xa0|"),
+        ",,\n" + "".join(f",{','.join(row)},,\n" for row in CLIFF.split()),
+        "\n".join('"' + '","'.join(row) + '"' for row in CLIFF.split()),
+        repr(CLIFF.split()),
+        json.dumps(CLIFF.split(), indent=4),
+        repr([list(row) for row in CLIFF.split()]),
+        str(np.array([list(row) for row in CLIFF.split()])),
     ],
 )
 def test_a_map_is_the_same_however_it_was_saved(read, text):
@@ -47,6 +55,10 @@ def test_a_line_that_starts_with_a_wall_is_no_comment(read):
     assert read("###\n#S.\n##G").n_states == 9
 
 
+def test_each_item_of_a_list_is_a_row(read):
+    assert read('["S", ".", "G"]').layout.shape == (3, 1)
+
+
 def test_rules_settle_an_ambiguous_map(read):
     assert listed(read("SG", rules="cliff"), 0, 1) == [(1, 1, -1, True)]
     assert listed(read("HS.G", rules="Frozen Lake", slip=0), 1, 0) == [(1, 0, 0, True)]
@@ -60,6 +72,9 @@ def test_rules_settle_an_ambiguous_map(read):
         ("S..\n. . . G", "line 2, column 7: the map is ragged"),
         ("S..\r\n.X.\r\n..G", "line 2, column 2: unknown symbol 'X'"),
         ("S\x1bG", r"unknown symbol '\\x1b'"),
+        ("S,,.,.\n.,#,,.\n.,.,,G", "line 1: cell 2 is blank"),
+        ("\nS\t.\t\n\t.\tG", "line 2: cell 3 is blank"),
+        ("#####\n#S G#\n#####", "write floor as"),
         ("..G", "no start"),
         ("", "no start"),
         ("S..", "no goal"),

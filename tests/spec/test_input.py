@@ -40,6 +40,8 @@ from fastcliff.spec.schedules import read_schedule
         ("temperatures", "2", "not used"),
         ("episodes", "0", "outside"),
         ("keep", "curve", "did you mean 'curves'"),
+        ("env", "cliff,windy", "a sweep has one environment"),
+        ("env", "S..\n..G", "a map is read from a file"),
         ("env", "clif", "did you mean 'cliff'"),
     ],
 )
