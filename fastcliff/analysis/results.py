@@ -10,7 +10,7 @@ from fastcliff.analysis import metrics
 from fastcliff.analysis.report import Report, counted
 from fastcliff.analysis.run import Run, environment
 from fastcliff.analysis.selection import Selection
-from fastcliff.analysis.selectors import Selector
+from fastcliff.analysis.selectors import Selector, axis_named
 from fastcliff.errors import InputError
 from fastcliff.store.frames import to_pandas
 from fastcliff.store.source import Source, open_folder
@@ -123,6 +123,8 @@ class Results:
 
         into = options.pop("into", None)
         axes = {key: options.pop(key) for key in list(options) if key not in OPTIONS}
+        for key in axes:
+            axis_named(key, besides=[*OPTIONS, "where", "into"])
         return draw(Request.of(self.select(where, **axes), **options), kind, into)
 
     def __len__(self) -> int:

@@ -1,7 +1,7 @@
 """Reads selectors, such as `method=sarsa,alpha=0.1,0.5`, in the spellings that a sweep takes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fastcliff.errors import InputError, unknown
@@ -15,13 +15,15 @@ UNUSED = -1
 """The code of an axis in a setting that does not use it. A selector writes it as `none`."""
 
 
-def axis_named(name: str) -> Axis:
-    """The axis with this column or option name, singular or plural."""
+def axis_named(name: str, besides: Sequence[str] = ()) -> Axis:
+    """The axis with this column or option name, singular or plural. Errors offer `besides` too."""
     wanted = values.slug(name)
     for axis in AXES:
         if wanted in map(values.slug, (axis.column, axis.name, axis.name.removesuffix("s"))):
             return axis
-    raise unknown("axis", name, (axis.column for axis in AXES))
+    raise unknown(
+        "option or axis" if besides else "axis", name, [*besides, *(a.column for a in AXES)]
+    )
 
 
 def clauses(selector: Selector) -> list[tuple[Axis, Any]]:

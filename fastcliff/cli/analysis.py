@@ -170,9 +170,11 @@ def plot(
     """Draw figures, and print the path of each file."""
     from fastcliff.analysis.figures.catalog import write
     from fastcliff.analysis.figures.request import Request
+    from fastcliff.store.figures import FIGURES, record
 
     request = Request.of(
         _select(folder, where), metric=metric, x=x, y=y, smooth=smooth, ylim=ylim, title=title
     )
-    for path in write(request, kind, out or folder / "figures", image):
+    for path in write(request, kind, out or folder / FIGURES, image):
+        record(folder, path)
         remark(str(path))

@@ -186,6 +186,24 @@ def test_the_command_writes_the_figures_that_suit(cliff, cli, tmp_path):
     assert all((tmp_path / name).read_bytes().startswith(b"\x89PNG") for name in written)
 
 
+def test_figures_go_with_the_results_that_they_show(cli, tmp_path):
+    cli("sweep", "--episodes", 5, "--out", "r")
+    assert cli("plot", "r", "--kind", "distribution").code == 0
+    (tmp_path / "r/figures/mine.png").touch()
+    cli("sweep", "--episodes", 6, "--out", "r", "--overwrite")
+    assert [path.name for path in (tmp_path / "r/figures").iterdir()] == ["mine.png"]
+
+
+def test_curves_say_that_they_do_not_show_a_final_metric(cliff):
+    assert "greedy_return has no curve" in words(cliff.plot("curves", metric="greedy_return"))
+    assert "has no curve" not in words(cliff.plot("curves", metric="mean_return"))
+
+
+def test_a_keyword_that_is_no_axis_is_taken_for_an_option(cliff):
+    with pytest.raises(fastcliff.InputError, match="did you mean 'smooth'"):
+        cliff.plot(smoothing=5)
+
+
 @pytest.mark.parametrize(("name", "start"), [("a.PDF", b"%PDF"), ("new/b.svg", b"<?xml")])
 def test_a_suffix_chooses_the_format(cliff, cli, tmp_path, name, start):
     assert cli("plot", cliff.path, "--kind", "sensitivity", "--out", name).code == 0

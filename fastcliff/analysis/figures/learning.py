@@ -11,6 +11,7 @@ from fastcliff.analysis.figures.arrange import Line, arrange
 from fastcliff.analysis.figures.request import CLOCKS, Request
 from fastcliff.analysis.report import counted
 
+CURVED = "final_return", "mean_return", "final_length"
 SETTLING = 0.1
 """The share of a curve, from its start, that may run off the scale."""
 
@@ -42,7 +43,9 @@ def draw(request: Request, figure: FigureBase) -> float:
         _clock(axes, curves)
     shared = {} if lengths else layout.references(panels, reference, request.optima.exploring)
     layout.finish(figure, panels, (by.capitalize(), span.label(label)), shared)
-    words.caption(figure, [*request.scope(), *_explanation(curves, by), layout.note])
+    other = f"Returns while learning; {request.metric.name} has no curve."
+    notes = [other * (request.metric.name not in CURVED), *_explanation(curves, by), layout.note]
+    words.caption(figure, [*request.scope(), *notes])
     return layout.height
 
 
