@@ -101,6 +101,8 @@ def _sweep(
     floor: float,
     sweeps: int,
 ) -> bool:
+    """Indices are unsigned, or Numba would test each for counting from the end."""
+    stops = model.offsets[1:]
     for sweep in range(sweeps):
         rose = False
         for index in range(len(values)):
@@ -108,10 +110,10 @@ def _sweep(
             if may_stop[state] and values[state] < -floor:
                 values[state], policy[state], rose = 0.0, STOP, True
             for action in range(model.actions):
-                cell = state * model.actions + action
+                cell = np.uint64(state * model.actions + action)
                 total, size = model.reward[cell], abs(model.reward[cell])
-                for edge in range(model.offsets[cell], model.offsets[cell + 1]):
-                    term = model.chance[edge] * values[model.target[edge]]
+                for edge in range(np.uint64(model.offsets[cell]), np.uint64(stops[cell])):
+                    term = model.chance[edge] * values[np.uint32(model.target[edge])]
                     total, size = total + term, size + abs(term)
                 if total > values[state] + TIE * size + floor + 1e-290 and allowed[cell]:
                     values[state], policy[state], rose = total, action, True

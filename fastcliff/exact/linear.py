@@ -109,11 +109,16 @@ def _add_multiple(
 def totals(chain: Model, payment: np.ndarray) -> np.ndarray:
     """The expected sum of `payment` from each state. NaN if no method can vouch for its answer."""
     x = np.empty(chain.states)
-    if call(settle, chain, chain.states, payment, x, EFFORT):
+    if call(_settle_all, chain, payment, x, EFFORT):
         return x
     if (found := _by_scipy(chain, payment)) is not None:
         return found
-    return x if call(settle, chain, chain.states, payment, x, _UTMOST_EFFORT) else x * np.nan
+    return x if call(_settle_all, chain, payment, x, _UTMOST_EFFORT) else x * np.nan
+
+
+def _settle_all(chain: Model, payment: np.ndarray, x: np.ndarray, effort: float) -> bool:
+    """Shares `settle` with the kernels that call it. As a kernel itself, it would compile again."""
+    return settle(chain, len(x), payment, x, effort)
 
 
 def _by_scipy(chain: Model, payment: np.ndarray) -> np.ndarray | None:
