@@ -1,6 +1,7 @@
 """What learned policies are worth, exactly."""
 
 import logging
+import threading
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from fastcliff.exact.total import optimise
 _WORK_PER_CALL = 10**9  # Ctrl-C waits for a kernel.
 _WORK_FOR_THREADS = 10**7
 _optima: dict[str, float] = {}  # By digest: every batch and sweep of an MDP needs the same one.
+_solving: dict[str, threading.Lock] = {}  # A Dask worker's threads all want it at once.
 
 
 class Evaluation(NamedTuple):
@@ -64,9 +66,11 @@ class GreedyEvaluator:
     @property
     def optimum(self) -> float:
         """The best expected return; under a time limit, of a policy that may watch the clock."""
-        if self.mdp.digest not in _optima:
-            _optima[self.mdp.digest] = _optimum(self._problem)
-        return _optima[self.mdp.digest]
+        digest = self.mdp.digest
+        with _solving.setdefault(digest, threading.Lock()):
+            if digest not in _optima:
+                _optima[digest] = _optimum(self._problem)
+            return _optima[digest]
 
     @cached_property
     def _method(self) -> _Method:

@@ -1,6 +1,8 @@
 import pickle
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -97,6 +99,22 @@ def test_a_run_is_the_same_in_any_batch_and_on_any_threads(monkeypatch, env, opt
 def test_an_optimal_policy_has_no_regret_at_all():
     for mdp in resolve("Taxi-v4"), resolve("cliff", {"slip": True}):
         assert GreedyEvaluator(mdp).evaluate(solve(mdp, 1).policy[None]).regret == [0]
+
+
+def test_threads_that_want_one_optimum_find_it_once(monkeypatch):
+    solved = []
+
+    def slowly(problem):
+        solved.append(problem)
+        time.sleep(0.1)
+        return -13.0
+
+    monkeypatch.setattr(greedy, "_optima", {})
+    monkeypatch.setattr(greedy, "_optimum", slowly)
+    evaluator = GreedyEvaluator(resolve("cliff"))
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(lambda _: evaluator.optimum, range(2))) == [-13, -13]
+    assert len(solved) == 1
 
 
 def test_reachable_cells():
