@@ -15,6 +15,7 @@ from fastcliff.arena.resolve import resolve
 from fastcliff.arena.trained import Trained, load
 from fastcliff.errors import InputError
 from fastcliff.execution.resources import available_threads
+from fastcliff.jit.threads import usable
 from fastcliff.spec.options import Option, defaults, parse
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ class Venue:
         engine = resolve(game, options["uncompiled"])
         for folder in folders:
             _check(folder, engine)
-        threads = options["threads"] or available_threads()
+        threads = usable(options["threads"] or available_threads())
         policy = Policy.of(engine.game, options["fallback"], options["rule"], options["min_visits"])
         return cls(Court(engine, options["games"], options["seed"], threads), policy)
 

@@ -1,5 +1,6 @@
 """Gate, league and audit."""
 
+import numba
 import numpy as np
 import pytest
 from scipy.stats import binomtest, ttest_1samp
@@ -8,9 +9,11 @@ from fastcliff import arena
 from fastcliff.arena.core.streams import AGENT, CHANCE, match_stream
 from fastcliff.arena.gating import _judge
 from fastcliff.arena.matches import Court, critical_z
+from fastcliff.arena.options import MEASURE
 from fastcliff.arena.players import Player, Policy, View
 from fastcliff.arena.resolve import resolve
 from fastcliff.arena.table import Table
+from fastcliff.arena.venue import Venue, chosen
 
 
 def judged(wins, losses, draws=0, tables=1):
@@ -108,6 +111,11 @@ def test_matches_use_no_stream_of_training():
 def test_results_do_not_depend_on_threads(duel_tables):
     one, three = (arena.league(duel_tables, "greedy", games=501, threads=n) for n in (1, 3))
     assert one == three
+
+
+def test_a_match_takes_no_more_threads_than_a_sweep_may():
+    options = chosen(MEASURE, {"game": "duel", "threads": 65_536})
+    assert Venue.of(["random"], options).court.threads == numba.config.NUMBA_NUM_THREADS
 
 
 def test_the_gate_says_when_the_table_plays_no_part():
