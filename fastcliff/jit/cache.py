@@ -6,10 +6,11 @@ Here everything that shapes the machine code goes into the function's name inste
 file only ever holds one possible kernel.
 """
 
+import gc
 import hashlib
 import logging
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from types import FunctionType
@@ -18,25 +19,32 @@ from typing import Any, TypeVar
 import numba
 from numba.core import event
 from numba.core.registry import cpu_target
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 PACKAGE = Path(__file__).parents[1]
+_CALLED = {"error_model": "numpy", "no_cfunc_wrapper": True}  # Wrappers are slow to compile.
+INLINE = _CALLED | {"forceinline": True, "_nrt": False}
 
 
 def inline(function: Function) -> Function:
     """Mark a plain function as a part of kernels. It cannot allocate, and counts no references."""
-    return register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function)
+    return register_jitable(**INLINE)(function)
+
+
+def by_type(function: Callable[..., Any]) -> Any:
+    """Decorates what picks, from the arguments' types, the `inline` code that `function` runs."""
+    return overload(function, INLINE, strict=False)
 
 
 def outline(function: Function) -> Function:
     """Like `inline`, for a part that is too large or too rarely run to copy into its callers."""
-    return register_jitable(forceinline=False, error_model="numpy", _nrt=False)(function)
+    return register_jitable(**INLINE | {"forceinline": False})(function)
 
 
 def jitable(function: Function) -> Function:
     """Mark a plain function as callable from kernels, for code that allocates or is rarely run."""
-    return register_jitable(error_model="numpy")(function)
+    return register_jitable(**_CALLED)(function)
 
 
 @cache
@@ -70,7 +78,7 @@ def build(kernel: Any, signature: Any, variant: str | None) -> Any:
     if variant is not None:
         with suppress(RuntimeError):  # No folder is writable.
             kernel.enable_caching()
-    with event.install_listener("numba:compile", _Notice()):
+    with event.install_listener("numba:compile", _Notice()), _uncollected():
         try:
             kernel.compile(signature)
         except OSError:  # A full disk costs the cache entry, not the kernel.
@@ -78,6 +86,18 @@ def build(kernel: Any, signature: Any, variant: str | None) -> Any:
                 raise
     kernel.disable_compile()
     return kernel
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """The compiler makes millions of objects, and searching them for garbage takes seconds."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 @cache

@@ -12,7 +12,7 @@ from numba import types
 from numba.extending import intrinsic, overload, overload_method
 from numba.np.random import _constants as ziggurat
 
-from fastcliff.jit.cache import inline, outline
+from fastcliff.jit.cache import INLINE, by_type, inline, outline
 from fastcliff.jit.struct import Int, View, Word, lanes_at, on_stack
 from fastcliff.jit.vector import I64, bits, rarely, rotate_right, signed, unsigned, where
 
@@ -63,7 +63,7 @@ def _step(high: Any, low: Any, add_high: Any, add_low: Any) -> tuple[Any, Any]:
     return carried + wrapped + add_high, third << 32 | first & LOW
 
 
-@overload(_step, jit_options={"forceinline": True}, strict=False)
+@by_type(_step)
 def _step_for(high: Any, low: Any, add_high: Any, add_low: Any) -> Any:
     return (lambda high, low, a, b: _step_alone(high, low, a, b)) if high == types.uint64 else _step
 
@@ -111,7 +111,7 @@ def integers(rng: Generator, count: Any) -> Any:
             return signed(product >> 32)
 
 
-@overload(integers, jit_options={"forceinline": True, "error_model": "numpy"}, strict=False)
+@by_type(integers)
 def _integers_for(rng: Any, count: Any) -> Any:
     width = rng.width
 
@@ -240,11 +240,11 @@ def _new_generator(seed: Any, child: Any) -> Any:
     return create
 
 
-@overload_method(View, "random", jit_options={"forceinline": True}, strict=False)
+@overload_method(View, "random", jit_options=INLINE, strict=False)
 def _random_method(rng: Any) -> Any:
     return lambda rng: random(rng)
 
 
-@overload_method(View, "integers", jit_options={"forceinline": True}, strict=False)
+@overload_method(View, "integers", jit_options=INLINE, strict=False)
 def _integers_method(rng: Any, count: Any) -> Any:
     return lambda rng, count: integers(rng, np.int64(count))

@@ -3,9 +3,7 @@
 import math
 from typing import Any
 
-from numba.extending import overload
-
-from fastcliff.jit.cache import inline
+from fastcliff.jit.cache import by_type, inline
 from fastcliff.jit.generator import integers, random, ticket
 from fastcliff.jit.vector import where
 from fastcliff.kernels.rows import Row, first_best, row_max, row_mean, row_sum
@@ -73,7 +71,7 @@ def _epsilon_greedy_alone(run: Run, job: Job, how: How, values: Row) -> Any:
     return first_best(values) if _reaching(values, best) == 1 else _any_from(run, values, best)
 
 
-@overload(epsilon_greedy, jit_options={"forceinline": True, "_nrt": False}, strict=False)
+@by_type(epsilon_greedy)
 def _epsilon_greedy_for(run: Any, job: Any, how: Any, values: Any) -> Any:
     return _epsilon_greedy_alone if run.width < how.constants.width else epsilon_greedy
 

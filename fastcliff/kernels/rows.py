@@ -14,13 +14,12 @@ from numba.extending import (
     intrinsic,
     lower_builtin,
     models,
-    overload,
     register_model,
     type_callable,
 )
 from numba.np.arrayobj import populate_array
 
-from fastcliff.jit.cache import inline
+from fastcliff.jit.cache import by_type, inline
 from fastcliff.jit.vector import I64, Vector, addresses, shuffle, where
 
 Row = Any
@@ -128,7 +127,7 @@ def _joined(builder: Any, parts: list[Any]) -> Any:
     return shuffle(builder, left, right, range(2 * left.type.count))
 
 
-@overload(operator.getitem, jit_options={"forceinline": True}, strict=False)
+@by_type(operator.getitem)
 def _item_per_lane(values: Any, action: Any) -> Any:
     def item(values: Row, action: Any) -> Any:
         found = values[0]

@@ -5,9 +5,7 @@ Outcomes are drawn as in Gymnasium: the first whose cumulative probability excee
 
 from typing import Any
 
-from numba.extending import overload
-
-from fastcliff.jit.cache import inline
+from fastcliff.jit.cache import by_type, inline
 from fastcliff.jit.generator import normal, ticket
 from fastcliff.jit.vector import increment, prefetch, signed, where
 from fastcliff.kernels.rows import Row, group_at, row_at
@@ -21,7 +19,7 @@ def row_of(table: Any, start: Any, arrival: Any, job: Job, how: How) -> Row:
     return row_at(table, start, job.world.choices[arrival & ROW_BITS])
 
 
-@overload(row_of, jit_options={"forceinline": True, "_nrt": False}, strict=False)
+@by_type(row_of)
 def _row_of(table: Any, start: Any, arrival: Any, job: Any, how: Any) -> Any:
     def of_fixed_length(table: Any, start: Any, arrival: Any, job: Job, how: How) -> Row:
         return row_at(table, start, how.actions)
