@@ -14,9 +14,20 @@ from numba.np.random import _constants as ziggurat
 
 from fastcliff.jit.cache import INLINE, by_type, inline, outline
 from fastcliff.jit.struct import Int, View, Word, lanes_at, on_stack
-from fastcliff.jit.vector import I64, bits, rarely, rotate_right, signed, unsigned, where
+from fastcliff.jit.vector import (
+    I64,
+    bits,
+    held,
+    rarely,
+    rotate_right,
+    seldom,
+    signed,
+    unsigned,
+    where,
+)
 
-ZERO, ONE, LOW, HAS_SPARE, _OWING = map(np.uint64, (0, 1, 2**32 - 1, 2**32, 2**63))
+ZERO, ONE, LOW = map(np.uint64, (0, 1, 2**32 - 1))
+NO_SPARE = -1
 _MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645
 _M0, _M1, _M2, _M3 = (np.uint64(_MULTIPLIER >> shift & 2**32 - 1) for shift in range(0, 128, 32))
 
@@ -29,8 +40,9 @@ class Generator:
     increment_high: Word
     increment_low: Word
     upcoming: Word
-    spare: Word
-    """The unused half of the last output, marked with `HAS_SPARE`, or zero."""
+    spare: Int
+    """The unused half of the last output, or `NO_SPARE`."""
+    owes: Int
     scratch: Int
 
 
@@ -55,11 +67,14 @@ def _step_alone(typing: Any, high: Any, low: Any, add_high: Any, add_low: Any) -
 def _step(high: Any, low: Any, add_high: Any, add_low: Any) -> tuple[Any, Any]:
     """The step in 32-bit pieces, as vectors need. No partial sum can overflow, so none carries."""
     bottom, top = low & LOW, low >> 32
-    first = bottom * _M0 + (add_low & LOW)
-    second = top * _M0 + (add_low >> 32) + (first >> 32)
-    third = bottom * _M1 + (second & LOW)
-    carried = top * _M1 + (second >> 32) + (third >> 32)
-    wrapped = low * (_M3 << 32 | _M2) + high * (_M1 << 32 | _M0)
+    m0, m1 = held(_M0, low) & LOW, held(_M1, low) & LOW
+    m2, m3 = held(_M2, low) & LOW, held(_M3, low) & LOW
+    first = bottom * m0 + (add_low & LOW)
+    second = top * m0 + (add_low >> 32) + (first >> 32)
+    third = bottom * m1 + (second & LOW)
+    carried = top * m1 + (second >> 32) + (third >> 32)
+    upper = bottom * m3 + top * m2 + (high & LOW) * m1 + (high >> 32) * m0
+    wrapped = bottom * m2 + (high & LOW) * m0 + (upper << 32)
     return carried + wrapped + add_high, third << 32 | first & LOW
 
 
@@ -100,11 +115,10 @@ def integers(rng: Generator, count: Any) -> Any:
     if count <= 1:
         return 0
     while True:
-        if rng.spare:
-            word, rng.spare = rng.spare, ZERO
-        else:
+        word, rng.spare = unsigned(rng.spare), NO_SPARE
+        if signed(word) < 0:
             word = raw(rng)
-            rng.spare = word >> 32 | HAS_SPARE
+            rng.spare = signed(word >> 32)
         product = (word & LOW) * unsigned(count)
         rest = signed(product & LOW)
         if rest >= count or rest >= 2**32 % count:
@@ -117,38 +131,30 @@ def _integers_for(rng: Any, count: Any) -> Any:
 
     def in_lanes(rng: Generator, count: Any) -> Any:
         """Few lanes use up an output, so those are only marked; see `owing`."""
-        several, spare, upcoming = count > 1, rng.spare, rng.upcoming
-        empty = spare == ZERO
-        product = (where(empty, upcoming, spare) & LOW) * (unsigned(count) & LOW)
-        if bits(several & (signed(product & LOW) < count)):  # It may be rejected: 1 in 2**30.
-            rng.scratch = count
-            _one_by_one(rng, width)
+        several, spare = count > held(1, count), rng.spare
+        product = (where(spare < 0, rng.upcoming, spare) & LOW) * (unsigned(count) & LOW)
+        if seldom(bits(signed(product & LOW) < count)):  # It may be rejected: 1 in 2**30.
+            rng.scratch, lane = count, width
+            while lane:
+                lane -= 1
+                one = lanes_at(rng, lane, 1)
+                one.scratch, one.owes = integers(one, one.scratch), 0
             return rng.scratch
-        left = where(empty, upcoming >> 32 | (HAS_SPARE | _OWING), ZERO)
-        rng.spare = where(several, left, spare)
+        rng.spare, rng.owes = where(several, NO_SPARE, spare), where(several, spare, 0)
         return signed(product >> 32)
 
     return integers if width == 1 else in_lanes
 
 
-@outline
-def _one_by_one(rng: Generator, width: int) -> None:
-    rarely()
-    for lane in range(width):
-        one = lanes_at(rng, lane, 1)
-        one.scratch = integers(one, one.scratch)
-
-
 @inline
 def owing(rng: Generator) -> int:
-    """A bit for each lane that `integers` has left to `settle` before its next draw."""
-    return bits(signed(rng.spare) < 0)
+    """A bit for each lane that `integers` has just left to `settle` before its next draw."""
+    return bits(rng.owes < 0)
 
 
 @inline
 def settle(rng: Generator) -> None:
-    raw(rng)
-    rng.spare ^= _OWING
+    rng.spare = signed(raw(rng) >> 32)
 
 
 @outline
@@ -220,7 +226,7 @@ def reseed(rng: Generator, seed: Any, child: int) -> None:
     )
     rng.low = _pair(c, d, 2) + rng.increment_low
     rng.high = _pair(a, b, 0) + rng.increment_high + where(rng.low < rng.increment_low, ONE, ZERO)
-    rng.spare = ZERO
+    rng.spare = NO_SPARE
     raw(rng)
     raw(rng)
 

@@ -183,7 +183,14 @@ class Constants:
 
     def __str__(self) -> str:
         values = (getattr(self, field.name) for field in fields(self))
-        return "_".join(getattr(value, "__name__", None) or str(value) for value in values)
+        return "_".join(map(_label, values))
+
+
+def _label(value: Any) -> str:
+    """Functions of one name in two modules must not share a kernel's cache entry."""
+    if not callable(value):
+        return str(value)
+    return f"{str(value.__module__).rpartition('.')[2]}_{value.__name__}"
 
 
 class _ConstantsType(types.Dummy):

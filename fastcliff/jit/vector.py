@@ -4,6 +4,7 @@ Arithmetic, comparisons and `pointer[index]` work lane by lane. Every function h
 plain scalars. Nothing is fused or reordered, so the width never changes a result.
 """
 
+import math
 import operator
 from typing import Any
 
@@ -12,6 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
+
+from fastcliff.jit.cache import inline
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
 
@@ -135,15 +138,20 @@ for _name, _code in dict(lt="<", le="<=", gt=">", ge=">=", eq="==", ne="!=").ite
     _define(getattr(operator, _name), _code)
 
 
-@infer_global(abs)
-@infer_global(operator.neg)
 class _Unary(AbstractTemplate):
     def generic(self, args: Any, _: Any) -> Any:
         real = isinstance(args[0], Vector) and args[0].dtype == types.float64
         return args[0](*args) if real else None
 
 
-lower_builtin(abs, Vector)(lambda _, builder, __, args: _call(builder, "fabs", *args))
+def _define_unary(function: Any, name: str) -> None:
+    infer_global(function)(_Unary)
+    lower_builtin(function, Vector)(lambda _, builder, __, args: _call(builder, name, *args))
+
+
+for _function, _name in {abs: "fabs", math.sqrt: "sqrt", math.exp: "exp", math.log: "log"}.items():
+    _define_unary(_function, _name)
+infer_global(operator.neg)(_Unary)
 lower_builtin(operator.neg, Vector)(lambda _, builder, __, args: builder.fneg(*args))
 
 
@@ -158,6 +166,12 @@ def where(typing: Any, condition: Any, x: Any, y: Any) -> Any:
         return builder.select(mask, *_operands(context, builder, (x, y), args[1:], kind))
 
     return kind(condition, x, y), codegen
+
+
+@inline
+def zero_like(value: Any) -> Any:
+    """The integer zero, in as many lanes as `value` has."""
+    return where(value < 0, 0, 0)
 
 
 @intrinsic
@@ -189,6 +203,21 @@ def signed(typing: Any, value: Any) -> Any:
 def unsigned(typing: Any, value: Any) -> Any:
     """The same 64 bits, as uint64."""
     return _reinterpret(value, types.uint64)
+
+
+@intrinsic
+def real(typing: Any, count: Any) -> Any:
+    """A count below 2**52, as float64. AVX2 would convert it lane by lane."""
+    kind = widened(types.float64, width_of(count))
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if not isinstance(kind, Vector):
+            return context.cast(builder, args[0], count, kind)
+        shift = convert(context, builder, ir.DoubleType()(2.0**52), types.float64, kind)
+        shifted = builder.or_(args[0], builder.bitcast(shift, args[0].type))
+        return builder.fsub(builder.bitcast(shifted, shift.type), shift)
+
+    return kind(count), codegen
 
 
 @intrinsic
@@ -301,6 +330,42 @@ def rarely(typing: Any) -> Any:
         builder.function.attributes.add("alwaysinline" if on_gpu(builder) else "noinline")
 
     return types.void(), codegen
+
+
+@intrinsic
+def held(typing: Any, constant: Any, like: Any) -> Any:
+    """`constant` in as many lanes as `like` has, worked out before the loop that uses it.
+
+    In compiled-at-run-time code, LLVM takes two instructions to fetch a vector that it knows, and
+    does so at every use. Mixed with a zero that it cannot see, the vector stays in a register.
+    """
+    kind = widened(types.unliteral(constant), width_of(like))
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = convert(context, builder, args[0], signature.args[0], kind)
+        if not isinstance(kind, Vector):
+            return value
+        words, name = ir.VectorType(I64, kind.width), f"fastcliff_zero_{kind.width}"
+        if (zero := builder.module.globals.get(name)) is None:
+            zero = ir.GlobalVariable(builder.module, words, name)
+            zero.linkage, zero.initializer = "weak", words(None)
+        hidden = apart(builder, builder.load(zero), "zero")
+        return builder.bitcast(builder.xor(builder.bitcast(value, words), hidden), value.type)
+
+    return kind(types.unliteral(constant), like), codegen
+
+
+@intrinsic
+def seldom(typing: Any, condition: Any) -> Any:
+    """`condition`, and a hint to keep the code that it guards out of the way."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        truth = context.is_true(builder, condition, args[0])
+        kind = ir.FunctionType(truth.type, [truth.type] * 2)
+        expect = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
+        return builder.call(expect, [truth, cgutils.false_bit])
+
+    return types.boolean(condition), codegen
 
 
 def on_gpu(builder: Any) -> bool:

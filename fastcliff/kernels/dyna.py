@@ -10,7 +10,7 @@ from fastcliff.jit.struct import advanced
 from fastcliff.jit.vector import where
 from fastcliff.kernels.one_step import nudge
 from fastcliff.kernels.rows import row_max
-from fastcliff.kernels.state import How, Job, Learner, Run
+from fastcliff.kernels.state import How, Job, Learner, Pace, Run
 from fastcliff.kernels.world import ROW_BITS, row_of
 
 
@@ -37,5 +37,5 @@ def dyna_q(run: Run, job: Job, how: How) -> None:
 
 
 DYNA_Q = Learner(
-    dyna_q, False, prepare_model, memory=lambda cells, *_: (cells, 3 * cells), alone=True
+    dyna_q, False, prepare_model, memory=lambda cells, *_: (cells, 3 * cells), pace=Pace.ALONE
 )

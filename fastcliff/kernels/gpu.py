@@ -15,11 +15,9 @@ from numpy.typing import NDArray
 from fastcliff.errors import InputError, require
 from fastcliff.jit.threads import Monitor
 from fastcliff.kernels.launch import Launcher, Runs, Trained
-from fastcliff.kernels.policy import alpha_by_visits, ucb
-from fastcliff.kernels.recipe import is_one_step, learner_of
+from fastcliff.kernels.recipe import Agent
 from fastcliff.kernels.state import How
 from fastcliff.kernels.world import early_visits
-from fastcliff.spec.methods import Method
 
 BLOCK_SHARED = 48 * 2**10
 """Bytes of shared memory that a block has on every card."""
@@ -33,10 +31,11 @@ STREAMS = 3
 _launching = threading.Lock()  # numba-cuda fails if two threads load a kernel at once.
 
 
-def launcher_for(method: Method, names: Mapping[str, str | None]) -> type[Launcher]:
-    """`GpuLauncher`, if it can run this method here."""
-    if not is_one_step(learner_of(method, names)):
-        raise InputError(f"device cuda runs only one-step rules, not {method.name}; use device cpu")
+def launcher_for(agent: Agent) -> type[Launcher]:
+    """`GpuLauncher`, if it can run this agent here."""
+    if not agent.is_one_step:
+        name = agent.method.name
+        raise InputError(f"device cuda runs only one-step rules, not {name}; use device cpu")
     if not find_spec("numba_cuda"):
         raise InputError(
             "device cuda needs an NVIDIA GPU and the extra 'cuda': "
@@ -52,6 +51,8 @@ def _cuda() -> Any:
 
 
 class GpuLauncher(Launcher):
+    uses_threads = False
+
     @property
     def table_size(self) -> int:
         """Odd, to spread a row over the banks of shared memory."""
@@ -83,15 +84,16 @@ class GpuLauncher(Launcher):
     @property
     def thrifty_how(self) -> How:
         """Counting every visit strains the card's cache, so it is done only if they are read."""
-        how = self.how
-        readers = how.epsilon_by_visits, how.step_size is alpha_by_visits, how.choose is ucb
-        return how if self.plan.keeps_tables or any(readers) else replace(how, visit=early_visits)
+        read = self.plan.keeps_tables or self.agent.reads_visits
+        return self.how if read else replace(self.how, visit=early_visits)
 
-    def __call__(self, runs: Runs, out: Trained, _: int, monitor: Monitor) -> None:
+    def kernel(self) -> Any:
         from fastcliff.kernels.cuda import kernel
 
-        train = kernel(self.thrifty_how, self.shape[2] > 0, self.built_in)
-        counters = _Counters(monitor)
+        return kernel(self.thrifty_how, self.shape[2] > 0, self.agent.method.built_in)
+
+    def __call__(self, runs: Runs, out: Trained, _: int, monitor: Monitor) -> None:
+        train, counters = self.kernel(), _Counters(monitor)
         pieces = [slice(first, first + PIECE) for first in range(0, len(runs.seeds), PIECE)]
 
         def feed(pieces: list[slice]) -> None:

@@ -12,8 +12,8 @@ from fastcliff.jit import struct
 from fastcliff.jit.threads import Monitor, spread, usable
 from fastcliff.kernels import driver
 from fastcliff.kernels.flatten import Flat
+from fastcliff.kernels.recipe import Agent
 from fastcliff.kernels.state import RECENT, How, Job, Tally
-from fastcliff.spec.schedules import Schedule
 
 UNLIMITED = 2**62
 LANE_MEMORY = 2**28
@@ -72,19 +72,18 @@ class Trained(NamedTuple):
 class Launcher:
     """A kernel and all that it needs, bar the runs themselves."""
 
+    agent: Agent
     how: How
-    built_in: bool
     flat: Flat
     plan: Plan
-    epsilon_schedule: Schedule
-    alpha_schedule: Schedule
     reals_size: int
     ints_size: int
+    uses_threads = True
 
     @property
     def table_size(self) -> int:
         """An odd number of cache lines, so that the lanes do not compete for cache sets."""
-        return 8 * (self.flat.fields["cells"] // 8 + 1 | 1)
+        return 8 * (self.agent.learner.tables * self.flat.fields["cells"] // 8 + 1 | 1)
 
     @property
     def slot(self) -> dict[str, tuple[int, type]]:
@@ -116,8 +115,8 @@ class Launcher:
         record = np.zeros(1, struct.dtype(Job))
         shared = {
             "world": self.flat.fields,
-            "epsilon_schedule": self.epsilon_schedule._asdict(),
-            "alpha_schedule": self.alpha_schedule._asdict(),
+            "epsilon_schedule": self.agent.epsilon_schedule._asdict(),
+            "alpha_schedule": self.agent.alpha_schedule._asdict(),
             "table_size": self.table_size,
             "reals_size": self.reals_size,
             "ints_size": self.ints_size,
@@ -126,9 +125,12 @@ class Launcher:
         _fill(record, shared | self.plan._asdict() | fields, address)
         return record
 
+    def kernel(self) -> Any:
+        return driver.kernel(self.how, self.agent.method.built_in)
+
     def __call__(self, runs: Runs, out: Trained, threads: int, monitor: Monitor) -> None:
         """Train `runs`, into `out`."""
-        kernel = driver.kernel(self.how, self.built_in)
+        kernel = self.kernel()
         threads = usable(min(threads, len(runs.seeds)))
         lanes = min(self.lanes, -(-len(runs.seeds) // threads))
         slots = threads * driver.slots(lanes, self.how.width)
@@ -137,7 +139,7 @@ class Launcher:
         arrays["next_run"] = np.array([threads * lanes])
         job = self.job(_address, runs=len(runs.seeds), threads=threads, lanes=lanes, **arrays)
         # On several threads a user's exception is lost anyway; the runs left undone tell of it.
-        with nullcontext() if self.built_in else suppress(Exception):
+        with nullcontext() if self.agent.method.built_in else suppress(Exception):
             spread(kernel, threads, _address(job))
 
 

@@ -20,7 +20,7 @@ from numba.extending import (
 from numba.np.arrayobj import populate_array
 
 from fastcliff.jit.cache import by_type, inline
-from fastcliff.jit.vector import I64, Vector, addresses, shuffle, where
+from fastcliff.jit.vector import I64, Vector, addresses, apart, shuffle, where, zero_like
 
 Row = Any
 
@@ -59,7 +59,11 @@ def _len(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @lower_builtin(operator.getitem, Span, types.Integer)
 def _item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return builder.load(builder.gep(builder.extract_value(args[0], 0), [args[1]]))
+    return builder.load(_address(builder, *args))
+
+
+def _address(builder: Any, span: Any, index: Any) -> Any:
+    return builder.gep(builder.extract_value(span, 0), [index])
 
 
 @intrinsic(prefer_literal=True)
@@ -138,6 +142,31 @@ def _item_per_lane(values: Any, action: Any) -> Any:
     return item if isinstance(values, types.UniTuple) and isinstance(action, Vector) else None
 
 
+def room_for(values: Row, run: Any) -> Row:
+    """A row as long as `values`, to fill by `with_item`. One run has room for one such row."""
+    return row_at(run.weights, 0, len(values))
+
+
+@by_type(room_for)
+def _room_for(values: Any, run: Any) -> Any:
+    return room_for if isinstance(values, Span) else lambda values, run: values
+
+
+@intrinsic
+def with_item(typing: Any, row: Any, action: Any, value: Any) -> Any:
+    """`row`, which comes from `room_for`, with one item set."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if isinstance(row, Span):
+            apart(builder, builder.store(args[2], _address(builder, *args[:2])), "table")
+            return args[0]
+        items = cgutils.alloca_once_value(builder, args[0])
+        builder.store(args[2], builder.gep(items, [I64(0), args[1]]))
+        return builder.load(items)
+
+    return row(row, types.int64, value), codegen
+
+
 @inline
 def row_max(values: Row) -> Any:
     """The largest value."""
@@ -172,9 +201,10 @@ def row_mean(values: Row) -> Any:
 
 
 @inline
-def first_best(values: Row) -> int:
-    """The lowest action with the largest value, for one run."""
-    best, top = 0, values[0]
+def first_best(values: Row) -> Any:
+    """The lowest action with the largest value."""
+    top = values[0]
+    best = zero_like(top)
     for action in range(1, len(values)):
         best = where(values[action] > top, action, best)
         top = where(values[action] > top, values[action], top)

@@ -8,6 +8,7 @@ of them, depending on what `run` views.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum
 from typing import Annotated, Any, NamedTuple
 
 from numba import types
@@ -129,6 +130,8 @@ class Run:
     taken: Int
     """The place of the last step's cell."""
     exploring: Int
+    drawn: Real
+    """Either may hold an exploration's toss."""
     ahead: Real
     """A one-step rule's value of the present state."""
     reward: Real
@@ -174,6 +177,14 @@ def _zero(context: Any, *_: Any) -> Any:
     return context.get_constant(types.float64, 0)
 
 
+class Pace(Enum):
+    """How many runs a learner's `learn` serves at once."""
+
+    VECTORS = "several"
+    LANES = "one, while the rest of the step takes vectors"
+    ALONE = "one, and it is so much of a step's work that lanes would only slow it"
+
+
 class Learner(NamedTuple):
     learn: Part
     """Learn from the step that was just taken."""
@@ -187,8 +198,19 @@ class Learner(NamedTuple):
     """The `run.reals` and `run.ints` needed, given the cells, the longest episode and the top n."""
     rule: Part = nothing
     """What tells apart learners that share their other parts."""
-    alone: bool = False
-    """Whether `learn` is most of a step's work, so that lanes would only slow it."""
+    tables: int = 1
+    """Tables of values, one after another from `run.table` on. The agent acts on the first."""
+    pace: Pace = Pace.LANES
+
+
+class Exploration(NamedTuple):
+    toss: Part
+    """Draw what does not depend on the row."""
+    choose: Part
+    """The action, given the row."""
+    expected: Part
+    """The row's mean under that choice."""
+    reads_visits: bool = False
 
 
 @dataclass(frozen=True)

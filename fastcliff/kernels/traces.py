@@ -1,13 +1,15 @@
 """SARSA(λ) and Watkins's Q(λ), with replacing traces (Singh and Sutton, 1996).
 
 The `run.count` live traces are listed, so a step costs what they do, whatever the table's size.
+`run.reals` holds the traces. `run.ints` holds their places, and then each cell's latest entry.
 """
 
 from fastcliff.jit.cache import inline
+from fastcliff.jit.struct import Ints, advanced
 from fastcliff.jit.vector import where
 from fastcliff.kernels.one_step import backed_up
 from fastcliff.kernels.rows import row_max
-from fastcliff.kernels.state import How, Job, Learner, Run
+from fastcliff.kernels.state import How, Job, Learner, Pace, Run
 from fastcliff.kernels.world import row_of
 
 FAINTEST = 1e-9
@@ -31,18 +33,36 @@ def q_lambda(run: Run, job: Job, how: How) -> None:
 @inline
 def _spread(run: Run, job: Job, how: How, ahead: float) -> None:
     """Give each cell with a trace its share of the error, and let the traces decay."""
-    places, traces, q, taken = run.ints, run.reals, job.q, run.taken
-    value = q[taken]
-    error = backed_up(run, ahead) - value
-    decay, live = run.settings.gamma * run.settings.trace_decay, 0
+    error = backed_up(run, ahead) - job.q[run.taken]
+    decay, faint = run.settings.gamma * run.settings.trace_decay, -1
+    _renew(run, job)
     for entry in range(run.count):
-        place, trace = places[entry], traces[entry]
-        q[place] += how.step_size(run, job, place) * error * trace
-        places[live], traces[live] = place, trace * decay
-        live += (place != taken) & (trace * decay >= FAINTEST)
-    q[taken] = value + how.step_size(run, job, taken) * error
-    places[live], traces[live] = taken, decay
-    run.count = live + (decay >= FAINTEST)
+        place, trace = run.ints[entry], run.reals[entry]
+        job.q[place] += how.step_size(run, job, place) * error * trace
+        run.reals[entry] = trace * decay
+        faint = where(trace * decay < FAINTEST, entry, faint)
+    if faint >= 0:  # No two traces are of the same age, so no two fade at once.
+        run.count -= 1
+        _put(run, job, faint, run.ints[run.count], run.reals[run.count])
+
+
+@inline
+def _renew(run: Run, job: Job) -> None:
+    """Set the last step's trace to one. Its cell's latest entry may be gone, or another's now."""
+    latest = _entries(run, job)[run.taken]
+    listed = (latest < run.count) & (run.ints[latest] == run.taken)
+    _put(run, job, where(listed, latest, run.count), run.taken, 1.0)
+    run.count += not listed
+
+
+@inline
+def _put(run: Run, job: Job, entry: int, place: int, trace: float) -> None:
+    run.ints[entry], run.reals[entry], _entries(run, job)[place] = place, trace, entry
+
+
+@inline
+def _entries(run: Run, job: Job) -> Ints:
+    return advanced(run.ints, job.world.cells - run.table)
 
 
 @inline
@@ -51,8 +71,8 @@ def clear_traces(run: Run, job: Job, how: How) -> None:
 
 
 def _lists(cells: int, *_: int) -> tuple[int, int]:
-    return cells, cells
+    return cells, 2 * cells
 
 
-SARSA_LAMBDA = Learner(sarsa_lambda, True, close=clear_traces, memory=_lists, alone=True)
-Q_LAMBDA = Learner(q_lambda, True, close=clear_traces, memory=_lists, alone=True)
+SARSA_LAMBDA = Learner(sarsa_lambda, True, close=clear_traces, memory=_lists, pace=Pace.ALONE)
+Q_LAMBDA = SARSA_LAMBDA._replace(learn=q_lambda)

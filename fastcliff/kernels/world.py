@@ -46,7 +46,7 @@ def count(run: Run, job: Job, how: How) -> Any:
     how.visit(run, job)
     run.total += run.reward
     run.length += 1
-    return (run.arrival | (run.limit - run.length - 1)) < 0
+    return terminated(run) | (run.length == run.limit)
 
 
 @inline

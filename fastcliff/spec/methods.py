@@ -24,6 +24,10 @@ class Method:
     axes: tuple[str, ...] = _ALPHA
     """The columns that it uses, beyond those that all methods do."""
 
+    @property
+    def built_in(self) -> bool:
+        return isinstance(self.source, str)
+
 
 _EITHER, _TRACED = (*_ALPHA, "order"), (*_ALPHA, "trace_decay")
 METHODS = {

@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from fastcliff.envs.mdp import MDP
@@ -15,19 +13,17 @@ from fastcliff.envs.resolve import resolve
 from fastcliff.errors import InputError
 from fastcliff.exact.greedy import GreedyEvaluator
 from fastcliff.execution.job import Cost
-from fastcliff.jit import struct
 from fastcliff.jit.threads import Monitor
 from fastcliff.kernels import gpu
 from fastcliff.kernels.flatten import Flat, flatten, shortest_episode
-from fastcliff.kernels.launch import UNLIMITED, Launcher, Plan, Runs, Trained
-from fastcliff.kernels.recipe import learner_of, recipe, vector_width
-from fastcliff.kernels.state import Settings
+from fastcliff.kernels.launch import UNLIMITED, Launcher, Plan, Trained
+from fastcliff.kernels.recipe import Agent, recipe, vector_width
 from fastcliff.spec import methods, plugins
 from fastcliff.spec.grid import Block, Grid, Rows
 from fastcliff.spec.methods import Method
-from fastcliff.spec.schedules import Schedule
 from fastcliff.spec.sweep import grid_of, with_defaults
 from fastcliff.training import columns
+from fastcliff.training.batch import Batch, runs_of
 
 SEMANTICS = 1
 """Raised by any change that gives a run other numbers, so that old and new runs never mix."""
@@ -75,7 +71,7 @@ class SweepJob:
 
     @cached_property
     def code(self) -> dict[str, str]:
-        own = (method for method in self.methods.values() if not isinstance(method.source, str))
+        own = (method for method in self.methods.values() if not method.built_in)
         return {method.name: plugins.digest(method.source) for method in own}
 
     @property
@@ -111,17 +107,10 @@ class SweepJob:
 
     def train(self, rows: Rows, threads: int, monitor: Monitor) -> Trained:
         """The kernels' part of `compute`."""
-        runs = _runs(self.grid, rows)
         trained = Trained.empty(len(rows.seeds), self._flat, self._plan)
-        edges = [0, *np.flatnonzero(rows.blocks[1:] != rows.blocks[:-1]) + 1, len(rows.seeds)]
-        for first, last in pairwise(edges):
-            block, part = rows.blocks[first], slice(first, last)
-            self._launchers[block](runs.part(part), trained.part(part), threads, monitor)
-            if monitor.stopped:
-                break
-            if not trained.tallies["steps"][part].all():
-                name = self.grid.blocks[block].names["method"]
-                raise InputError(f"the rule {name} raised an error, such as a bad index")
+        Batch(self._launchers, rows.blocks, runs_of(self.grid, rows), trained, monitor).train(
+            threads
+        )
         return trained
 
     @cached_property
@@ -145,33 +134,12 @@ class SweepJob:
         return [self._launcher(block) for block in self.grid.blocks]
 
     def _launcher(self, block: Block) -> Launcher:
-        method, flat = self.methods[str(block.names["method"])], self._flat
-        kind, width = Launcher, vector_width()
-        if self.device == "cuda":
-            kind, width = gpu.launcher_for(method, block.names), 1
-        longest = min(self.max_steps, self._plan.steps)
-        memory = learner_of(method, block.names).memory
-        return kind(
-            recipe(method, block.names, flat, width),
-            isinstance(method.source, str),
-            flat,
-            self._plan,
-            Schedule.parse(block.names["epsilon_schedule"] or "constant"),
-            Schedule.parse(block.names["alpha_schedule"] or "constant"),
-            *memory(flat.fields["cells"], longest, max(self.grid.values["n_step"])),
-        )
-
-
-def _runs(grid: Grid, rows: Rows) -> Runs:
-    """Neighbours mostly differ in their seed alone, and then share a record of settings."""
-    codes = {column: rows.codes[column] for column in Settings.__annotations__}
-    new = np.append(True, np.logical_or.reduce([code[1:] != code[:-1] for code in codes.values()]))
-    at = np.flatnonzero(new)
-    firsts = Rows(rows.blocks[at], {name: code[at] for name, code in codes.items()}, rows.seeds[at])
-    settings = np.empty(len(at), struct.dtype(Settings))
-    for column in codes:
-        settings[column] = grid.numbers(firsts, column)
-    return Runs(rows.seeds, np.cumsum(new) - 1, settings)
+        agent = Agent.of(self.methods[str(block.names["method"])], block.names)
+        on_gpu = self.device == "cuda"
+        kind, width = (gpu.launcher_for(agent), 1) if on_gpu else (Launcher, vector_width())
+        sizes = self._flat.fields["cells"], min(self.max_steps, self._plan.steps)
+        memory = agent.learner.memory(*sizes, max(self.grid.values["n_step"]))
+        return kind(agent, recipe(agent, self._flat, width), self._flat, self._plan, *memory)
 
 
 def _methods(entries: tuple[Any, ...]) -> dict[str, Method]:

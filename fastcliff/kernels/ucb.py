@@ -1,0 +1,41 @@
+"""The best upper confidence bound (Auer et al., 2002). Untried actions come first."""
+
+import math
+from typing import Any
+
+from fastcliff.jit.cache import inline
+from fastcliff.jit.vector import real, where, zero_like
+from fastcliff.kernels.epsilon_greedy import any_from
+from fastcliff.kernels.rows import Row, room_for, row_max, row_sum, with_item
+from fastcliff.kernels.state import Exploration, How, Job, Run, nothing
+from fastcliff.kernels.world import row_of
+
+
+@inline
+def choose(run: Run, job: Job, how: How, values: Row) -> Any:
+    bounds = _upper_bounds(run, job, how, values)
+    return any_from(run, bounds, row_max(bounds))
+
+
+@inline
+def expected(run: Run, job: Job, how: How, values: Row) -> Any:
+    bounds = _upper_bounds(run, job, how, values)
+    best = row_max(bounds)
+    total = ties = real(zero_like(best))
+    for action in range(len(values)):
+        total += where(bounds[action] == best, values[action], 0.0)
+        ties += where(bounds[action] == best, 1.0, 0.0)
+    return total / ties
+
+
+@inline
+def _upper_bounds(run: Run, job: Job, how: How, values: Row) -> Row:
+    visits, bounds = row_of(job.visits, run.here, run.arrival, job, how), room_for(values, run)
+    spread = math.log(real(row_sum(visits) + 1))
+    for action in range(len(values)):
+        bound = values[action] + run.settings.ucb_weight * math.sqrt(spread / real(visits[action]))
+        bounds = with_item(bounds, action, where(visits[action] > 0, bound, math.inf))
+    return bounds
+
+
+EXPLORATION = Exploration(nothing, choose, expected, reads_visits=True)
