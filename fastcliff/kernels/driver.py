@@ -94,38 +94,53 @@ def alone(lanes: Run, busy: int, job: Job, how: How) -> int:
 def in_lockstep(lanes: Run, busy: int, job: Job, how: How) -> int:
     """Step all lanes until an episode ends. Return a bit for each, or zero if told to stop.
 
-    Short loops overlap better in the CPU than one long one, and a phase can read the indices that
-    the last one stored as plain integers.
+    Each phase is a loop, so that it can read the indices that the last one stored as plain
+    integers. Branches that cannot be predicted come last, where the CPU has work in hand.
     """
     if busy < FEWEST:
         return alone(lanes, busy, job, how)
     while not stopped(job.monitor):
-        if not how.chooses_first:
-            _all_act(lanes, busy, job, how)
-        for first in range(0, busy, how.move_width):
-            move(lanes_at(lanes, first, how.move_width), job, how)
-        ended = 0
-        for first in range(0, busy, how.width):
-            ended |= bits(count(lanes_at(lanes, first, how.width), job, how)) << first
         if how.chooses_first:
-            _all_act(lanes, busy, job, how)
+            ended = _all_move(lanes, busy, job, how)
+            owed = _all_choose(lanes, busy, job, how)
+        else:
+            for first in range(0, busy, how.choose_width):
+                how.toss(lanes_at(lanes, first, how.choose_width), job, how)
+            owed = _all_choose(lanes, busy, job, how)
+            ended = _all_move(lanes, busy, job, how)
         for first in range(0, busy, how.learn_width):
             how.learn(lanes_at(lanes, first, how.learn_width), job, how)
-        ended &= (1 << busy) - 1
+        while owed:
+            settle(lanes_at(lanes, trailing_zeros(owed), 1).agent)
+            owed &= owed - 1
         if ended:
             return ended
     return 0
 
 
 @inline
-def _all_act(lanes: Run, busy: int, job: Job, how: How) -> None:
-    for first in range(0, busy, how.choose_width):
-        how.toss(lanes_at(lanes, first, how.choose_width), job, how)
+def _all_move(lanes: Run, busy: int, job: Job, how: How) -> int:
+    """Return a bit for each episode that ends. A toss computes while the move waits on memory."""
+    if how.move_width < how.width:
+        for lane in range(busy):
+            move(lanes_at(lanes, lane, 1), job, how)
+    ended = 0
+    for first in range(0, busy, how.width):
+        if how.move_width == how.width:
+            move(lanes_at(lanes, first, how.move_width), job, how)
+        ended |= bits(count(lanes_at(lanes, first, how.width), job, how)) << first
+        if how.chooses_first:
+            for lane in range(0, how.width, how.choose_width):
+                how.toss(lanes_at(lanes, first + lane, how.choose_width), job, how)
+    return ended & (1 << busy) - 1
+
+
+@inline
+def _all_choose(lanes: Run, busy: int, job: Job, how: How) -> int:
+    """Return a bit for each generator that is left to `settle`."""
     owed = 0
     for first in range(0, busy, how.choose_width):
         run = lanes_at(lanes, first, how.choose_width)
         choose(run, job, how)
         owed |= owing(run.agent) << first
-    while owed:
-        settle(lanes_at(lanes, trailing_zeros(owed), 1).agent)
-        owed &= owed - 1
+    return owed
