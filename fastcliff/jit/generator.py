@@ -13,18 +13,9 @@ from numba.extending import intrinsic, overload, overload_method
 from numba.np.random import _constants as ziggurat
 
 from fastcliff.jit.cache import INLINE, by_type, inline, outline
+from fastcliff.jit.hints import held, rarely, seldom
 from fastcliff.jit.struct import Int, View, Word, lanes_at, on_stack
-from fastcliff.jit.vector import (
-    I64,
-    bits,
-    held,
-    rarely,
-    rotate_right,
-    seldom,
-    signed,
-    unsigned,
-    where,
-)
+from fastcliff.jit.vector import I64, bits, rotate_right, signed, unsigned, where
 
 ZERO, ONE, LOW = map(np.uint64, (0, 1, 2**32 - 1))
 NO_SPARE = -1
@@ -68,13 +59,11 @@ def _step(high: Any, low: Any, add_high: Any, add_low: Any) -> tuple[Any, Any]:
     """The step in 32-bit pieces, as vectors need. No partial sum can overflow, so none carries."""
     bottom, top = low & LOW, low >> 32
     m0, m1 = held(_M0, low) & LOW, held(_M1, low) & LOW
-    m2, m3 = held(_M2, low) & LOW, held(_M3, low) & LOW
     first = bottom * m0 + (add_low & LOW)
     second = top * m0 + (add_low >> 32) + (first >> 32)
     third = bottom * m1 + (second & LOW)
     carried = top * m1 + (second >> 32) + (third >> 32)
-    upper = bottom * m3 + top * m2 + (high & LOW) * m1 + (high >> 32) * m0
-    wrapped = bottom * m2 + (high & LOW) * m0 + (upper << 32)
+    wrapped = low * held(_M3 << 32 | _M2, low) + high * held(_M1 << 32 | _M0, low)
     return carried + wrapped + add_high, third << 32 | first & LOW
 
 

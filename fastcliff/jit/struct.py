@@ -16,7 +16,8 @@ from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global
 from numba.extending import infer_getattr, intrinsic, lower_builtin, models, register_model
 
-from fastcliff.jit.vector import I64, Pointer, apart, convert, widened
+from fastcliff.jit.memory import Pointer, apart
+from fastcliff.jit.vector import I64, convert, widened
 
 Real = Annotated[Any, types.float64]
 Int = Annotated[Any, types.int64]

@@ -10,7 +10,8 @@ from numba import types
 from numba.extending import intrinsic
 
 from fastcliff.jit.cache import compiled, inline
-from fastcliff.jit.vector import I64, on_gpu
+from fastcliff.jit.memory import on_gpu
+from fastcliff.jit.vector import I64
 
 _STOP, _STEPS, _SPENT = 0, 8, 9  # The flag is read often, so it has a cache line to itself.
 

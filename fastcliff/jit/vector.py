@@ -1,6 +1,6 @@
 """A vector type for Numba, so that one source serves a single run or several in SIMD lanes.
 
-Arithmetic, comparisons and `pointer[index]` work lane by lane. Every function here also takes
+Arithmetic and comparisons work lane by lane. Every function here also takes
 plain scalars. Nothing is fused or reordered, so the width never changes a result.
 """
 
@@ -17,6 +17,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model
 from fastcliff.jit.cache import inline
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
+WIDEST = 8
+"""The most lanes that a vector has."""
 
 
 class Vector(types.Type):
@@ -230,143 +232,3 @@ def rotate_right(typing: Any, word: Any, amount: Any) -> Any:
         return builder.or_(builder.lshr(value, by), builder.shl(value, back))
 
     return word(word, word), codegen
-
-
-def apart(builder: Any, access: Any, name: str) -> Any:
-    """Promise LLVM that this load or store never overlaps one of another name.
-
-    Otherwise every store to a table would make it read each field of the run again.
-    """
-    module = builder.module
-    kind = module.add_metadata([name, module.add_metadata(["fastcliff"]), I64(0)])
-    access.set_metadata("tbaa", module.add_metadata([kind, kind, I64(0)]))
-    return access
-
-
-class Pointer(types.CPointer):
-    """The first item of a table. Its index may be a vector, and is not checked."""
-
-    def __init__(self, dtype: Any) -> None:
-        super().__init__(dtype)
-        self.name = f"Pointer({dtype})"
-
-
-register_model(Pointer)(models.PointerModel)
-
-
-def addresses(builder: Any, pointer: Any, index: Any) -> list[Any]:
-    """Each lane's address. Plain loads from these beat the CPU's gather instructions."""
-    if not isinstance(index.type, ir.VectorType):
-        return [builder.gep(pointer, [index])]
-    lanes = range(index.type.count)
-    return [builder.gep(pointer, [builder.extract_element(index, I32(lane))]) for lane in lanes]
-
-
-@infer_global(operator.getitem)
-@infer_global(operator.setitem)
-class _Indexing(AbstractTemplate):
-    def generic(self, args: Any, _: Any) -> Any:
-        pointer, index, *stored = args
-        if not (isinstance(pointer, Pointer) and isinstance(index, Vector)):
-            return None
-        return (types.none if stored else Vector(pointer.dtype, index.width))(*args)
-
-
-@lower_builtin(operator.getitem, Pointer, Vector)
-def _gather(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    result = ir.Constant(context.get_value_type(signature.return_type), None)
-    for lane, address in enumerate(addresses(builder, *args)):
-        result = builder.insert_element(result, builder.load(address), I32(lane))
-    return result
-
-
-@lower_builtin(operator.setitem, Pointer, Vector, Vector)
-@lower_builtin(operator.setitem, Pointer, types.Integer, types.Any)
-def _scatter(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    pointer, index, kind = signature.args
-    items = convert(context, builder, args[2], kind, widened(pointer.dtype, width_of(index)))
-    for lane, address in enumerate(addresses(builder, *args[:2])):
-        item = builder.extract_element(items, I32(lane)) if width_of(index) > 1 else items
-        apart(builder, builder.store(item, address), "table")
-    return context.get_dummy_value()
-
-
-@intrinsic
-def increment(typing: Any, counts: Any, index: Any) -> Any:
-    """`counts[index] += 1`, without a round trip through a vector, or a wait on a GPU."""
-
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        for address in addresses(builder, *args):
-            if on_gpu(builder):
-                builder.atomic_rmw("add", address, I64(1), "monotonic")
-            else:
-                more = builder.add(builder.load(address), I64(1))
-                apart(builder, builder.store(more, address), "table")
-
-    return types.void(counts, index), codegen
-
-
-@intrinsic
-def prefetch(typing: Any, pointer: Any, index: Any) -> Any:
-    """Start bringing `pointer[index]` into the cache."""
-
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, I32, I32, I32])
-        for address in [] if on_gpu(builder) else addresses(builder, *args):
-            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-            builder.call(function, [builder.bitcast(address, kind.args[0]), I32(0), I32(3), I32(1)])
-
-    return types.void(pointer, index), codegen
-
-
-@intrinsic
-def rarely(typing: Any) -> Any:
-    """Keep the calling function out of its callers, whose loops it would crowd.
-
-    A GPU is the exception: a call would force the caller's records out of its registers.
-    """
-
-    def codegen(context: Any, builder: Any, *_: Any) -> None:
-        builder.function.attributes.add("alwaysinline" if on_gpu(builder) else "noinline")
-
-    return types.void(), codegen
-
-
-@intrinsic
-def held(typing: Any, constant: Any, like: Any) -> Any:
-    """`constant` in as many lanes as `like` has, worked out before the loop that uses it.
-
-    In compiled-at-run-time code, LLVM takes two instructions to fetch a vector that it knows, and
-    does so at every use. Mixed with a zero that it cannot see, the vector stays in a register.
-    """
-    kind = widened(types.unliteral(constant), width_of(like))
-
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value = convert(context, builder, args[0], signature.args[0], kind)
-        if not isinstance(kind, Vector):
-            return value
-        words, name = ir.VectorType(I64, kind.width), f"fastcliff_zero_{kind.width}"
-        if (zero := builder.module.globals.get(name)) is None:
-            zero = ir.GlobalVariable(builder.module, words, name)
-            zero.linkage, zero.initializer = "weak", words(None)
-        hidden = apart(builder, builder.load(zero), "zero")
-        return builder.bitcast(builder.xor(builder.bitcast(value, words), hidden), value.type)
-
-    return kind(types.unliteral(constant), like), codegen
-
-
-@intrinsic
-def seldom(typing: Any, condition: Any) -> Any:
-    """`condition`, and a hint to keep the code that it guards out of the way."""
-
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        truth = context.is_true(builder, condition, args[0])
-        kind = ir.FunctionType(truth.type, [truth.type] * 2)
-        expect = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
-        return builder.call(expect, [truth, cgutils.false_bit])
-
-    return types.boolean(condition), codegen
-
-
-def on_gpu(builder: Any) -> bool:
-    return builder.module.triple.startswith("nvptx")

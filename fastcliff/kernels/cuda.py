@@ -8,9 +8,10 @@ from numba.extending import intrinsic
 
 from fastcliff.jit import struct
 from fastcliff.jit.cache import build, renamed
+from fastcliff.jit.memory import Pointer
 from fastcliff.jit.struct import View, advanced, on_stack
 from fastcliff.jit.threads import claim, report, stopped
-from fastcliff.jit.vector import I64, Pointer
+from fastcliff.jit.vector import I64
 from fastcliff.kernels.episodes import assign_slot, by_steps, step, turn_over
 from fastcliff.kernels.state import How, Job, Run
 

@@ -12,9 +12,10 @@ from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from fastcliff.jit.cache import compiled, inline, outline
 from fastcliff.jit.generator import owing, reseed, settle
+from fastcliff.jit.hints import rarely
 from fastcliff.jit.struct import View, at_address, copy, lanes_at, on_stack
 from fastcliff.jit.threads import report, stopped
-from fastcliff.jit.vector import bits, rarely
+from fastcliff.jit.vector import bits
 from fastcliff.kernels.episodes import assign_slot, by_steps, step, turn_over
 from fastcliff.kernels.policy import choose
 from fastcliff.kernels.state import How, Job, Run

@@ -4,10 +4,10 @@ import math
 
 from fastcliff.jit.cache import inline, outline
 from fastcliff.jit.generator import reseed, threshold
+from fastcliff.jit.hints import rarely
 from fastcliff.jit.schedules import scheduled
 from fastcliff.jit.struct import advanced, copy
 from fastcliff.jit.threads import claim
-from fastcliff.jit.vector import rarely
 from fastcliff.kernels.policy import act
 from fastcliff.kernels.rows import first_best, row_at
 from fastcliff.kernels.state import RECENT, How, Job, Run

@@ -5,7 +5,8 @@ from typing import Any
 
 from fastcliff.jit.cache import by_type, inline
 from fastcliff.jit.generator import integers, random, ticket
-from fastcliff.jit.vector import held, where, zero_like
+from fastcliff.jit.hints import held
+from fastcliff.jit.vector import where, zero_like
 from fastcliff.kernels.rows import Row, first_best, row_max, row_mean
 from fastcliff.kernels.state import Exploration, How, Job, Run
 

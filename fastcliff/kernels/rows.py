@@ -20,7 +20,8 @@ from numba.extending import (
 from numba.np.arrayobj import populate_array
 
 from fastcliff.jit.cache import by_type, inline
-from fastcliff.jit.vector import I64, Vector, addresses, apart, shuffle, where, zero_like
+from fastcliff.jit.memory import addresses, apart
+from fastcliff.jit.vector import I64, Vector, shuffle, where, zero_like
 
 Row = Any
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from fastcliff.jit.cache import inline
 from fastcliff.jit.generator import random
-from fastcliff.jit.vector import bits, seldom, where, zero_like
+from fastcliff.jit.hints import seldom
+from fastcliff.jit.vector import bits, where, zero_like
 from fastcliff.kernels.rows import Row, room_for, row_max, row_sum, with_item
 from fastcliff.kernels.state import Exploration, How, Job, Run
 

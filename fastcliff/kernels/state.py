@@ -16,8 +16,8 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
 from fastcliff.jit.generator import Generator
+from fastcliff.jit.memory import Pointer
 from fastcliff.jit.struct import Constants, Int, Ints, Real, Reals, View
-from fastcliff.jit.vector import Pointer
 from fastcliff.spec.sweep import AXES
 
 Part = Callable[..., Any]

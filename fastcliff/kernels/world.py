@@ -7,7 +7,8 @@ from typing import Any
 
 from fastcliff.jit.cache import by_type, inline
 from fastcliff.jit.generator import normal, ticket
-from fastcliff.jit.vector import increment, prefetch, signed, where
+from fastcliff.jit.memory import increment, prefetch
+from fastcliff.jit.vector import signed, where
 from fastcliff.kernels.rows import Row, group_at, row_at
 from fastcliff.kernels.state import How, Job, Run
 

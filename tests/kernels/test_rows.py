@@ -2,8 +2,8 @@ import numba
 import numpy as np
 from numba import types
 
+from fastcliff.jit.memory import Pointer
 from fastcliff.jit.struct import at_address
-from fastcliff.jit.vector import Pointer
 from fastcliff.kernels.rows import group_at
 
 INTS = Pointer(types.int64)
