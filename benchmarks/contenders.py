@@ -1,5 +1,6 @@
 """The ways of running fastcliff that the benchmarks time. Each returns the steps that it took."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -35,8 +36,16 @@ def python(threads=1, **options):
 def process(*arguments, **how):
     """The seconds that a Python process takes."""
     start = time.perf_counter()
-    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True, **how)
+    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, **how)
+    assert done.returncode == 0, done.stderr
     return time.perf_counter() - start
+
+
+def cold_and_warm(folder, *arguments):
+    """A command's seconds in `folder` with no kernel compiled, and then its best of three."""
+    how = {"cwd": folder, "env": os.environ | {"NUMBA_CACHE_DIR": str(folder / "kernels")}}
+    cold, *warm = (process("-m", "fastcliff", *arguments, **how) for _ in range(4))
+    return cold, min(warm)
 
 
 def command(*arguments, **how):

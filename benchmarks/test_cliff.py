@@ -1,6 +1,5 @@
 """Cliff Walking, per core, beside C, plain Numba, JAX and NumPy."""
 
-import os
 import shutil
 import subprocess
 from importlib.util import find_spec
@@ -9,17 +8,9 @@ import gymnasium
 import pytest
 
 import fastcliff
-from benchmarks.contenders import PEERS, command, kernel, less_start_up, process, python
+from benchmarks.contenders import PEERS, kernel, less_start_up, python
 from benchmarks.peers import numba_loops, numpy_loop
 from fastcliff.envs.resolve import resolve
-
-HEADLINE = ("--alphas", "0.1,0.5", "--seeds", "0-99")
-BARE = """
-import numba, pyarrow.parquet
-@numba.njit(cache=True)
-def kernel(x): return x + 1
-kernel(1)
-"""
 
 
 @pytest.fixture(scope="module")
@@ -82,20 +73,6 @@ def test_very_many_short_runs(race, c_loop):
 def test_two_threads(race, name, grid):
     contenders = {f"{count} threads": python(count, keep="runs", **grid) for count in (2, 1)}
     race(f"Threads, {name} grid", contenders, rounds=5)
-
-
-def test_warm_start(race, tmp_path):
-    (tmp_path / "bare.py").write_text(BARE)
-    contenders = {
-        "headline command": lambda: (1, command(*HEADLINE)[1]),
-        "imports and one cached kernel": lambda: (1, process(tmp_path / "bare.py")),
-    }
-    race("Warm start", contenders, unit="processes", rounds=7)
-
-
-def test_cold_start(report, tmp_path):
-    seconds = command(*HEADLINE, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})[1]
-    report(f"Cold start: the headline command takes {seconds:.1f} s")
 
 
 def test_small_sweep_in_python(race):

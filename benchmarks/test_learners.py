@@ -7,66 +7,86 @@ import pytest
 import scipy.sparse
 
 import fastcliff
-from benchmarks.contenders import command, kernel, python
+from benchmarks.contenders import cold_and_warm, command, kernel, python
 from benchmarks.peers import numba_loops
 from fastcliff.envs.resolve import resolve
 from fastcliff.spec.methods import METHODS
 
+AGENTS = {method: (method, {}) for method in METHODS} | {
+    value: ("q-learning", {kind: value})
+    for kind, values in {
+        "exploration": ("softmax", "ucb"),
+        "order": ("update-first",),
+        "schedule": ("linear", "exp:0.99", "visits"),
+    }.items()
+    for value in values
+}
+CASES = {
+    "cliff": ("cliff", 600, 500),
+    "lake": ("lake", 600, 500),
+    "taxi": ("taxi", 256, 500),
+    "maze": ("maze", 64, 30),
+    "cliff, 1 long run": ("cliff", 1, 60_000),
+    "taxi, 1 long run": ("taxi", 1, 20_000),
+    "lake, 5 long runs": ("lake", 5, 10_000),
+    "cliff, short runs": ("cliff", 3000, 3),
+    "taxi, short runs": ("taxi", 3000, 3),
+}
+"""Each case's problem, runs and episodes."""
+
 
 @pytest.fixture(scope="module")
 def problems(tmp_path_factory):
-    """Each problem with its runs, episodes and step cap."""
+    """Each problem with its step cap."""
     cells = np.where(np.random.default_rng(0).random((100, 100)) < 0.2, "#", ".")
     cells[:2, :2] = cells[-2:, -2:] = "."
     cells[0, 0], cells[-1, -1] = "S", "G"
     maze = tmp_path_factory.mktemp("maps") / "maze.txt"
     maze.write_text("\n".join(map("".join, cells)))
     return {
-        "cliff": (resolve("cliff"), 600, 500, 500),
-        "lake": (resolve("FrozenLake8x8-v1"), 600, 500, None),
-        "taxi": (resolve("Taxi-v4"), 256, 500, None),
-        "maze": (resolve(maze), 64, 30, 10_000),
+        "cliff": (resolve("cliff"), 500),
+        "lake": (resolve("FrozenLake8x8-v1"), None),
+        "taxi": (resolve("Taxi-v4"), None),
+        "maze": (resolve(maze), 10_000),
     }
 
 
-def contenders(problem, method, ours=None, theirs=None):
-    mdp, runs, episodes, cap = problem
-    runs //= 4 if "lambda" in method or "dyna" in method else 1
-    options = {"env": mdp, "methods": method, "seeds": range(runs), "episodes": episodes}
-    options |= {"max_steps": cap, "keep": "runs", **(ours or {})}
-    return options, {
+def options_of(agent):
+    method, variant = AGENTS[agent]
+    axes = {"exploration": "explorations", "order": "orders", "schedule": "epsilon_schedules"}
+    options = {axes[kind]: value for kind, value in variant.items()}
+    return {"methods": method} | options | ({"alpha_schedules": agent} if agent == "visits" else {})
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("agent", AGENTS)
+def test_agent(race, problems, agent, case):
+    (method, variant), (name, runs, episodes) = AGENTS[agent], CASES[case]
+    mdp, cap = problems[name]
+    options = {"env": mdp, "seeds": range(runs), "episodes": episodes, "max_steps": cap}
+    options |= {"keep": "runs", **options_of(agent)}
+    contenders = {
         "fastcliff": kernel(**options),
-        "Numba": lambda: numba_loops.train(mdp, method, runs, episodes, 1, cap, **(theirs or {})),
+        "Numba": lambda: numba_loops.train(mdp, method, runs, episodes, 1, cap, **variant),
     }
+    if agent == "q-learning":
+        contenders["fastcliff.sweep, with exact evaluation"] = python(**options)
+    race(f"{agent} on {case}", contenders, rounds=5)
 
 
-@pytest.mark.parametrize("name", ["cliff", "lake", "taxi", "maze"])
-@pytest.mark.parametrize("method", METHODS)
-def test_method(race, problems, method, name):
-    options, pair = contenders(problems[name], method)
-    if method == "q-learning":
-        pair["fastcliff.sweep, with exact evaluation"] = python(**options)
-    race(f"{method} on {name}", pair)
+@pytest.mark.long
+@pytest.mark.parametrize("agent", AGENTS)
+def test_cold_and_warm(report, tmp_path, agent):
+    arguments = [f"--{name.replace('_', '-')}={value}" for name, value in options_of(agent).items()]
+    cold, warm = cold_and_warm(tmp_path, "sweep", *arguments, "--max-steps=500", "--overwrite")
+    report(f"{agent}, ten seeds: cold {cold:.1f} s, warm {warm:.2f} s")
 
 
-@pytest.mark.parametrize("name", ["cliff", "lake", "taxi", "maze"])
-@pytest.mark.parametrize(
-    ("kind", "value"),
-    [
-        ("exploration", "softmax"),
-        ("exploration", "ucb"),
-        ("order", "update-first"),
-        ("schedule", "linear"),
-        ("schedule", "exp:0.99"),
-        ("schedule", "visits"),
-    ],
-)
-def test_variant(race, problems, kind, value, name):
-    ours = {"epsilon_schedules" if kind == "schedule" else f"{kind}s": value}
-    if value == "visits":
-        ours["alpha_schedules"] = value
-    _, pair = contenders(problems[name], "q-learning", ours, {kind: value})
-    race(f"q-learning, {value} on {name}", pair)
+def test_every_method_with_one_seed(race):
+    """No method has runs for more than one thread."""
+    options = {"methods": list(METHODS), "seeds": 0, "episodes": 30_000, "max_steps": 200}
+    contenders = {f"{count} threads": python(count, keep="runs", **options) for count in (2, 1)}
+    race("Ten methods, one seed each", contenders)
 
 
 @pytest.mark.long

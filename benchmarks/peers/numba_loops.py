@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from numba import uint32, uint64
 
-part = numba.njit(inline="always", error_model="numpy")
+part = numba.njit(forceinline=True, error_model="numpy", _nrt=False)
 ALPHA, EPSILON, LAMBDA, N, PLANNING = 0.5, 0.1, 0.8, 4, 5
 
 
@@ -30,10 +30,10 @@ def below(rng, count):
 
 
 @part
-def top(q, state):
+def top(q, state, actions):
     best = q[state, 0]
-    for action in range(1, q.shape[1]):
-        best = max(best, q[state, action])
+    for action in range(1, actions):
+        best = q[state, action] if q[state, action] > best else best
     return best
 
 
@@ -50,11 +50,19 @@ def train(mdp, method, runs, episodes, threads=1, max_steps=None, **variant):
     """Train, and return the steps taken."""
     numba.set_num_threads(threads)
     returns, limit = np.empty((runs, episodes)), max_steps or mdp.time_limit or 100_000
-    return _loop(method, **variant)(*tables(mdp), mdp.gamma, limit, returns)
+    arrays = tables(mdp)
+    return _loop(method, *arrays[0].shape[1:], **variant)(*arrays, mdp.gamma, limit, returns)
 
 
 @cache
-def _loop(method, exploration="epsilon-greedy", schedule="constant", order="choose-first"):
+def _loop(
+    method,
+    actions,
+    branches,
+    exploration="epsilon-greedy",
+    schedule="constant",
+    order="choose-first",
+):
     softmax, ucb, double = exploration == "softmax", exploration == "ucb", method == "double-q"
     sarsa, expected, dyna = method == "sarsa", method == "expected-sarsa", method == "dyna-q"
     traced, watkins, n_step = method.endswith("lambda"), method == "q-lambda", method[0] == "n"
@@ -65,12 +73,12 @@ def _loop(method, exploration="epsilon-greedy", schedule="constant", order="choo
 
     @part
     def choose(q, other, visits, state, epsilon, scores, rng):
-        actions, seen = q.shape[1], 1
+        seen = 1
         if ucb or by_visits:
             for action in range(actions):
                 seen += visits[state, action]
         if softmax:
-            best, total = top(q, state), 0.0
+            best, total = top(q, state, actions), 0.0
             for action in range(actions):
                 total += math.exp(q[state, action] - best)
                 scores[action] = total
@@ -96,8 +104,8 @@ def _loop(method, exploration="epsilon-greedy", schedule="constant", order="choo
 
     @numba.njit(error_model="numpy")
     def run(nexts, sums, rewards, ends, starts, gamma, limit, returns, seed):
-        shape, steps, known, epsilon = nexts.shape[:2], 0, 0, EPSILON
-        actions, size = shape[1], shape[0] * shape[1]
+        shape, steps, known, epsilon = (len(nexts), actions), 0, 0, EPSILON
+        size = shape[0] * actions
         rng = np.array([seed * 0x1E3779B97F4A7C15 + 1, 2 * seed + 1]).view(np.uint64)
         q, other = np.zeros(shape), np.zeros(shape if double else (0, 0))
         visits = np.zeros(shape if counted or mean else (0, 0), np.int64)
@@ -116,9 +124,9 @@ def _loop(method, exploration="epsilon-greedy", schedule="constant", order="choo
                 if not first:
                     action = choose(q, other, visits, state, epsilon, scores, rng)
                 k = 0
-                if nexts.shape[2] > 1:
+                if branches > 1:
                     drawn = uniform(rng)
-                    while k < nexts.shape[2] - 1 and sums[state, action, k] <= drawn:
+                    while k < branches - 1 and sums[state, action, k] <= drawn:
                         k += 1
                 to, reward = nexts[state, action, k], rewards[state, action, k]
                 done, cell = ends[state, action, k], state * actions + action
@@ -147,7 +155,7 @@ def _loop(method, exploration="epsilon-greedy", schedule="constant", order="choo
                             target = gains[step % N] + gamma * target
                         flat[cells[begun % N]] += alpha * (target - flat[cells[begun % N]])
                 elif traced:
-                    ahead = top(q, to) if watkins else q[to, next_action]
+                    ahead = top(q, to, actions) if watkins else q[to, next_action]
                     greedy, error = q[to, next_action] == ahead, reward + discount * ahead
                     error, kept = alpha * (error - flat[cell]), 0
                     for place in range(live):
@@ -159,7 +167,7 @@ def _loop(method, exploration="epsilon-greedy", schedule="constant", order="choo
                     cells[kept], gains[kept] = cell, gamma * LAMBDA
                     live = kept + 1 if greedy else 0
                 else:
-                    ahead = q[to, next_action] if sarsa else top(q, to)
+                    ahead = q[to, next_action] if sarsa else top(q, to, actions)
                     if expected:
                         summed = 0.0
                         for each in range(actions):
@@ -172,7 +180,7 @@ def _loop(method, exploration="epsilon-greedy", schedule="constant", order="choo
                     marks[cell], gains[cell] = -1 if done else to, reward
                     for _ in range(PLANNING):
                         replay = cells[below(rng, known)]
-                        ahead = 0.0 if marks[replay] < 0 else gamma * top(q, marks[replay])
+                        ahead = 0.0 if marks[replay] < 0 else gamma * top(q, marks[replay], actions)
                         flat[replay] += alpha * (gains[replay] + ahead - flat[replay])
                 state, action, total, length = to, next_action, total + reward, length + 1
             if monte_carlo:
