@@ -58,3 +58,14 @@ def seldom(typing: Any, condition: Any) -> Any:
         return builder.call(expect, [truth, cgutils.false_bit])
 
     return types.boolean(condition), codegen
+
+
+@intrinsic
+def branch(typing: Any) -> Any:
+    """Keep the enclosing `if` a branch, which the CPU can run ahead of."""
+
+    def codegen(context: Any, builder: Any, *_: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.sideeffect"), [])
+
+    return types.void(), codegen

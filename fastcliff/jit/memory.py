@@ -52,11 +52,21 @@ class _Indexing(AbstractTemplate):
         return (types.none if stored else Vector(pointer.dtype, index.width))(*args)
 
 
+def load(builder: Any, address: Any) -> Any:
+    """Read a table. With every access named, a single run's fields can stay in registers."""
+    return apart(builder, builder.load(address, align=4), "table")
+
+
+@lower_builtin(operator.getitem, Pointer, types.Integer)
+def _item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return load(builder, *addresses(builder, *args))
+
+
 @lower_builtin(operator.getitem, Pointer, Vector)
 def _gather(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     result = ir.Constant(context.get_value_type(signature.return_type), None)
     for lane, address in enumerate(addresses(builder, *args)):
-        result = builder.insert_element(result, builder.load(address), I32(lane))
+        result = builder.insert_element(result, load(builder, address), I32(lane))
     return result
 
 
@@ -78,7 +88,7 @@ def items_at(typing: Any, pointer: Any, first: Any, width: Any) -> Any:
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         wide = context.get_value_type(kind).as_pointer()
-        return builder.load(builder.bitcast(builder.gep(args[0], [args[1]]), wide), align=8)
+        return load(builder, builder.bitcast(builder.gep(args[0], [args[1]]), wide))
 
     return kind(pointer, types.int64, width), codegen
 
@@ -103,7 +113,7 @@ def increment(typing: Any, counts: Any, index: Any) -> Any:
             if on_gpu(builder):
                 builder.atomic_rmw("add", address, I64(1), "monotonic")
             else:
-                more = builder.add(builder.load(address), I64(1))
+                more = builder.add(load(builder, address), I64(1))
                 apart(builder, builder.store(more, address), "table")
 
     return types.void(counts, index), codegen

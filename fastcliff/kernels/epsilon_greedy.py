@@ -8,7 +8,7 @@ from fastcliff.jit.generator import integers, random, ticket
 from fastcliff.jit.hints import held
 from fastcliff.jit.vector import where, zero_like
 from fastcliff.kernels.rows import Row, first_best, row_max, row_mean
-from fastcliff.kernels.state import Exploration, How, Job, Run
+from fastcliff.kernels.state import Exploration, How, Job, Run, waits
 
 
 @inline
@@ -41,6 +41,12 @@ def any_from(run: Run, values: Row, floor: Any) -> Any:
     return chosen
 
 
+@inline
+def unless_tied(run: Run, values: Row, action: int, best: float) -> int:
+    """`any_from` for one run, given an action that has the `best` value."""
+    return action if _reaching(values, best) == 1 else any_from(run, values, best)
+
+
 def choose(run: Run, job: Job, how: How, values: Row) -> Any:
     """Exploring is a tie among all actions, so one draw serves both cases."""
     lowest = held(-math.inf, run.exploring)
@@ -48,16 +54,15 @@ def choose(run: Run, job: Job, how: How, values: Row) -> Any:
 
 
 def _choose_alone(run: Run, job: Job, how: How, values: Row) -> Any:
-    """The same choice, with short cuts for the usual cases. A CPU's single run waits on it."""
+    """The same choice, with short cuts for the usual cases."""
     if run.exploring < 0:
         return integers(run.agent, len(values))
-    best = row_max(values)
-    return first_best(values) if _reaching(values, best) == 1 else any_from(run, values, best)
+    return unless_tied(run, values, first_best(values), row_max(values))
 
 
 @by_type(choose)
 def _choose_for(run: Any, job: Any, how: Any, values: Any) -> Any:
-    return _choose_alone if run.width < how.constants.width else choose
+    return _choose_alone if waits(run, how) else choose
 
 
 @inline

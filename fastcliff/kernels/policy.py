@@ -21,8 +21,7 @@ def choose(run: Run, job: Job, how: How) -> None:
     """The part of `act` that reads the row. A rule that chooses first shares the reading."""
     values = row_of(job.q, run.here, run.arrival, job, how)
     action = how.choose(run, job, how, values)
-    run.aim = run.here + action
-    run.cell = run.aim - run.table
+    run.aim, run.cell = run.here + action, run.here - run.table + action
     how.foresee(run, job, how, values, action)
 
 

@@ -20,7 +20,7 @@ from numba.extending import (
 from numba.np.arrayobj import populate_array
 
 from fastcliff.jit.cache import by_type, inline
-from fastcliff.jit.memory import addresses, apart
+from fastcliff.jit.memory import addresses, apart, load
 from fastcliff.jit.vector import I64, Vector, shuffle, where, zero_like
 
 Row = Any
@@ -60,7 +60,7 @@ def _len(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @lower_builtin(operator.getitem, Span, types.Integer)
 def _item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return builder.load(_address(builder, *args))
+    return load(builder, _address(builder, *args))
 
 
 def _address(builder: Any, span: Any, index: Any) -> Any:
@@ -116,7 +116,7 @@ def _columns(builder: Any, starts: list[Any], element: Any, count: int) -> list[
     width, pair, columns = len(starts), ir.VectorType(element, 2).as_pointer(), []
     for first in map(I64, range(0, count, 2)):
         pairs = [builder.bitcast(builder.gep(start, [first]), pair) for start in starts]
-        pairs = [builder.load(address, align=8) for address in pairs]
+        pairs = [load(builder, address) for address in pairs]
         even, odd = _joined(builder, pairs[::2]), _joined(builder, pairs[1::2])
         for column in 0, 1:
             order = [lane // 2 * 2 + column + lane % 2 * width for lane in range(width)]

@@ -248,3 +248,8 @@ class How(Constants):
     step_size: Part
     prepare: Part
     close: Part
+
+
+def waits(run: View, how: Any) -> bool:
+    """From their types: whether this is a CPU's single run, whose next step waits on this one."""
+    return run.width < how.constants.width

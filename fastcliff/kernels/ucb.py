@@ -3,18 +3,33 @@
 import math
 from typing import Any
 
-from fastcliff.jit.cache import inline
+from fastcliff.jit.cache import by_type, inline
+from fastcliff.jit.hints import branch
 from fastcliff.jit.vector import real, where, zero_like
-from fastcliff.kernels.epsilon_greedy import any_from
+from fastcliff.kernels.epsilon_greedy import any_from, unless_tied
 from fastcliff.kernels.rows import Row, room_for, row_max, row_sum, with_item
-from fastcliff.kernels.state import Exploration, How, Job, Run, nothing
+from fastcliff.kernels.state import Exploration, How, Job, Run, nothing, waits
 from fastcliff.kernels.world import row_of
 
 
-@inline
 def choose(run: Run, job: Job, how: How, values: Row) -> Any:
     bounds = _upper_bounds(run, job, how, values)
     return any_from(run, bounds, row_max(bounds))
+
+
+def _choose_alone(run: Run, job: Job, how: How, values: Row) -> int:
+    """With branches, the CPU guesses the winner and goes on while the bounds are worked out."""
+    bounds, best = _upper_bounds(run, job, how, values), 0
+    for action in range(1, len(values)):
+        if bounds[action] > bounds[best]:
+            branch()
+            best = action
+    return unless_tied(run, bounds, best, bounds[best])
+
+
+@by_type(choose)
+def _choose_for(run: Any, job: Any, how: Any, values: Any) -> Any:
+    return _choose_alone if waits(run, how) else choose
 
 
 @inline

@@ -86,6 +86,7 @@ def _parquet(table: pa.Table, footer: Mapping[str, Any]) -> pa.Buffer:
         write_statistics=False,
         write_page_checksum=True,
         write_batch_size=16_384,
+        data_page_size=2**16,  # A page is encoded, compressed and summed within the cache.
     ) as writer:
         writer.write_table(table, max(1, len(table) * ROW_GROUP_BYTES // table.nbytes))
         writer.add_key_value_metadata({"fastcliff": json.dumps(footer)})
