@@ -53,15 +53,16 @@ class Trained(NamedTuple):
     kept_visits: NDArray[np.int64]
 
     @classmethod
-    def empty(cls, runs: int, flat: Flat, plan: Plan) -> "Trained":
+    def empty(cls, runs: int, flat: Flat, plan: Plan, allocate: Callable[..., Any]) -> "Trained":
+        """`allocate` is called as `np.empty` is."""
         cells = flat.fields["kept_rows"][-1] * plan.keeps_tables
         return cls(
             np.zeros(runs, struct.dtype(Tally)),
-            np.empty((runs, flat.fields["states"]), np.int32),
-            np.empty((runs, plan.bins)),
-            np.empty((runs, plan.bins), np.int64),
-            np.empty((runs, cells)),
-            np.empty((runs, cells), np.int64),
+            allocate((runs, flat.fields["states"]), np.int32),
+            allocate((runs, plan.bins), np.float64),
+            allocate((runs, plan.bins), np.int64),
+            allocate((runs, cells), np.float64),
+            allocate((runs, cells), np.int64),
         )
 
     def part(self, runs: slice) -> "Trained":

@@ -1,5 +1,6 @@
 """Wraps NumPy arrays as Arrow arrays and back. pyarrow's own converters import pandas (0.4 s)."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,12 @@ from numpy.typing import NDArray
 
 def _bits(flags: NDArray[np.bool_]) -> pa.Buffer:
     return pa.py_buffer(np.packbits(flags, bitorder="little"))
+
+
+def empty(shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
+    """`np.empty` from Arrow's pool, which reuses the last batch's pages. New ones are slow."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    return np.frombuffer(pa.allocate_buffer(size), dtype).reshape(shape)
 
 
 def column(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> pa.Array:

@@ -22,6 +22,7 @@ from fastcliff.spec import methods, plugins
 from fastcliff.spec.grid import Block, Grid, Rows
 from fastcliff.spec.methods import Method
 from fastcliff.spec.sweep import grid_of, with_defaults
+from fastcliff.store import arrays
 from fastcliff.training import columns
 from fastcliff.training.batch import Batch, runs_of
 
@@ -107,7 +108,7 @@ class SweepJob:
 
     def train(self, rows: Rows, threads: int, monitor: Monitor) -> Trained:
         """The kernels' part of `compute`."""
-        trained = Trained.empty(len(rows.seeds), self._flat, self._plan)
+        trained = Trained.empty(len(rows.seeds), self._flat, self._plan, arrays.empty)
         Batch(self._launchers, rows.blocks, runs_of(self.grid, rows), trained, monitor).train(
             threads
         )
