@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from fastcliff.kernels.rows import row_sum as row_sum
     from fastcliff.spec.methods import rule as rule
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `fastcliff --help` pays for neither Numba nor pandas.
 _HOMES = {

@@ -66,7 +66,7 @@ class Training:
             return _columns(list(done.values()))
         if not done:
             raise error
-        raise PartlyDone(error, rows, list(done), _columns(list(done.values())))
+        raise PartlyDone(error, list(done), _columns(list(done.values())))
 
     def _attempt(self, monitor: Monitor, setting: dict[str, Any]) -> Learned | Exception | None:
         try:

@@ -1,5 +1,7 @@
 """What can lead where, whatever the probabilities."""
 
+import math
+
 import numpy as np
 
 from fastcliff.envs.checks import cell_sums, offsets_of
@@ -8,7 +10,18 @@ from fastcliff.exact.model import Model, call
 
 def reachable(model: Model, starts: np.ndarray) -> np.ndarray:
     """The states in which the agent can come to act, nearest first."""
+    return _outward(model, starts, np.full(model.states, -1))
+
+
+def fewest_steps(model: Model, starts: np.ndarray) -> float:
+    """The length of the shortest episode that terminates, which may be infinite."""
     depth = np.full(model.states, -1)
+    _outward(model, starts, depth)
+    enders = depth[np.flatnonzero(model.ending) // model.actions]
+    return min(enders[enders >= 0].tolist(), default=math.inf) + 1
+
+
+def _outward(model: Model, starts: np.ndarray, depth: np.ndarray) -> np.ndarray:
     return _search(model.offsets[:: model.actions].copy(), model.target, starts, depth)
 
 

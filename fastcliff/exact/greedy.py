@@ -11,6 +11,7 @@ import numpy as np
 from fastcliff.envs.mdp import MDP
 from fastcliff.errors import FastcliffError
 from fastcliff.exact import chains, lanes, task, walk
+from fastcliff.exact.graph import fewest_steps
 from fastcliff.exact.horizon import induction
 from fastcliff.exact.solve import from_start
 from fastcliff.exact.task import Batch, Problem, problem_of
@@ -62,6 +63,11 @@ class GreedyEvaluator:
     def reachable_cells(self) -> int:
         """The number of legal state-action pairs that some policy can try."""
         return int(self._problem.model.legal.sum())
+
+    @property
+    def shortest_episode(self) -> float:
+        """The fewest steps in which some policy can terminate."""
+        return fewest_steps(self._problem.model, np.arange(len(self._problem.start)))
 
     @property
     def optimum(self) -> float:

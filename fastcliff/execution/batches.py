@@ -1,12 +1,13 @@
 """Cuts the runs that are still to do into batches, and turns a batch into tables."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastcliff.execution.job import Job
+from fastcliff.execution.job import Job, PartlyDone
 from fastcliff.execution.limits import Fit
 from fastcliff.jit.threads import Monitor
 from fastcliff.store.frames import Tables, assemble
@@ -85,7 +86,28 @@ class Pace:
 def train(job: Job, indices: Indices, threads: int, monitor: Monitor) -> Tables:
     """The rows of the runs at `indices`; no tables at all if it was stopped."""
     rows = job.grid.take(indices)
-    own = job.compute(rows, threads, monitor)
+    try:
+        own = job.compute(rows, threads, monitor)
+    except PartlyDone as partly:
+        error, finished, own = partly.args
+        kept = indices[finished]
+        tables = assemble(job.subject, job.grid, job.grid.take(kept), own)
+        raise _Salvaged(error, kept, tables) from None
     if monitor.stopped:
         return {}
     return assemble(job.subject, job.grid, rows, {table: own[table] for table in job.keep})
+
+
+class _Salvaged(Exception):
+    """Its arguments are a batch's error, and the indices and tables of its finished runs."""
+
+
+@contextmanager
+def keeping_finished(sink: Sink) -> Iterator[None]:
+    """Commit what a failed batch had finished, and raise the failure itself."""
+    try:
+        yield
+    except _Salvaged as salvaged:
+        error, indices, tables = salvaged.args
+        sink.commit(sink.pack(indices, tables))
+        raise error from error.__cause__

@@ -11,10 +11,9 @@ from typing import Any
 
 from fastcliff.errors import InputError
 from fastcliff.execution import limits, local
-from fastcliff.execution.batches import Pending, Report, Sink
+from fastcliff.execution.batches import Pending, Report, Sink, keeping_finished
 from fastcliff.execution.job import Job
 from fastcliff.execution.options import OPTIONS
-from fastcliff.execution.salvage import keeping_finished
 from fastcliff.spec.options import parse
 from fastcliff.store import parts
 from fastcliff.store.folder import ATTACHMENTS, Survey, part_files
@@ -114,7 +113,7 @@ def _runner(
 def _in_memory(job: Job, shard: Shard, runner: Callable[[], Any]) -> Source:
     batches: list[tuple[Indices, Tables]] = []
     sink = Sink(_as_they_are, batches.append)
-    with runner() as run, keeping_finished(job, sink):
+    with runner() as run, keeping_finished(sink):
         run(Pending(job.grid.size, shard), sink)
     return MemorySource(describe(job), batches, job.attachments)
 
@@ -135,7 +134,7 @@ def _in_folder(
             return FolderSource(out, survey.manifest, survey)
     with runner() as run, writing(out, describe(job), attachments, shard, overwrite) as writer:
         sink = Sink(partial(parts.encode, writer.grid), writer.commit)
-        with keeping_finished(job, sink):
+        with keeping_finished(sink):
             run(_pending(job, shard, writer.survey), sink)
     return FolderSource(out, writer.survey.manifest)
 

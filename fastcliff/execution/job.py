@@ -27,8 +27,7 @@ class Cost(NamedTuple):
 class PartlyDone(Exception):
     """From `Job.compute`, if some runs failed and those beside them are worth keeping.
 
-    Its arguments are the error, the `rows`, the places in them of the finished runs, and those
-    runs' columns.
+    Its arguments are the error, the places of the finished runs among the rows, and their columns.
     """
 
 

@@ -78,7 +78,7 @@ def build(kernel: Any, signature: Any, variant: str | None) -> Any:
     if variant is not None:
         with suppress(RuntimeError):  # No folder is writable.
             kernel.enable_caching()
-    with event.install_listener("numba:compile", _Notice()), _uncollected():
+    with event.install_listener("numba:compile", _Notice(variant is not None)), _uncollected():
         try:
             kernel.compile(signature)
         except OSError:  # A full disk costs the cache entry, not the kernel.
@@ -107,13 +107,17 @@ def _sources(subpackage: str) -> str:
 
 
 class _Notice(event.Listener):
+    def __init__(self, kept: bool) -> None:
+        self.kept = kept
+
     def on_start(self, _: event.Event) -> None:
-        _announce()
+        _announce(self.kept)
 
     def on_end(self, _: event.Event) -> None:
         pass
 
 
 @cache
-def _announce() -> None:
-    logging.getLogger("fastcliff").info("Compiling, once: built-in kernels are kept for next time.")
+def _announce(kept: bool) -> None:
+    what = ", once: built-in kernels are kept for next time" if kept else " your own code"
+    logging.getLogger("fastcliff").info(f"Compiling{what}.")

@@ -85,18 +85,3 @@ def _thresholds(probability: NDArray[np.float64], offsets: NDArray[np.int64]) ->
         sums = np.cumsum(probability[places], axis=1)
         thresholds[places] = np.where(sums < sums[:, -1:], np.ceil(sums * 2.0**53), _NEVER)
     return thresholds
-
-
-def shortest_episode(mdp: MDP, cap: int) -> int:
-    """The fewest steps in which an episode can terminate, or `cap` if that is less."""
-    firsts, frontier, seen = mdp.offsets[:: mdp.n_actions], np.flatnonzero(mdp.start), mdp.start > 0
-    for length in range(1, cap):
-        counts = firsts[frontier + 1] - firsts[frontier]
-        shifts = np.repeat(firsts[frontier] - (np.cumsum(counts) - counts), counts)
-        outcomes = shifts + np.arange(len(shifts))
-        if mdp.terminated[outcomes].any():
-            return length
-        reached = np.unique(mdp.next_state[outcomes])
-        frontier = reached[~seen[reached]]
-        seen[frontier] = True
-    return cap

@@ -16,6 +16,8 @@ from fastcliff.kernels.recipe import Agent
 from fastcliff.kernels.state import RECENT, How, Job, Tally
 
 UNLIMITED = 2**62
+LANES_BEYOND_CACHE = 16
+"""For tables too large for a core's own caches: enough to hide the waiting, and no more."""
 LANE_MEMORY = 2**28
 """Bytes that one thread's lanes may take together. Larger tables get fewer lanes."""
 
@@ -99,7 +101,8 @@ class Launcher:
     @property
     def lanes(self) -> int:
         """The most runs that one thread works on at once."""
-        lanes = min(driver.LANES, LANE_MEMORY // self.slot_bytes)
+        most = max(LANES_BEYOND_CACHE, 4 * self.how.width) if self.how.prefetches else driver.LANES
+        lanes = min(most, LANE_MEMORY // self.slot_bytes)
         return 1 if lanes < driver.FEWEST or self.how.advance is driver.alone else lanes
 
     @property

@@ -22,7 +22,9 @@ def read_manifest(path: Path) -> Manifest:
         return Manifest.from_json((path / MANIFEST).read_bytes(), path / MANIFEST)
     except (FileNotFoundError, NotADirectoryError):
         why = f"has no {MANIFEST}" if path.is_dir() else "is not a folder"
-        raise InputError(f"{path} {why}, so it holds no fastcliff results") from None
+        near = [*path.parent.glob(MANIFEST), *sorted(path.glob(f"*/{MANIFEST}"))][:3]
+        hint = f"; did you mean {' or '.join(str(file.parent) for file in near)}?" if near else ""
+        raise InputError(f"{path} {why}, so it holds no fastcliff results{hint}") from None
     except OSError as error:
         raise InputError(f"cannot read {path / MANIFEST}: {error.strerror}") from None
 

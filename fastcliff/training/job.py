@@ -15,7 +15,7 @@ from fastcliff.exact.greedy import GreedyEvaluator
 from fastcliff.execution.job import Cost
 from fastcliff.jit.threads import Monitor
 from fastcliff.kernels import gpu
-from fastcliff.kernels.flatten import Flat, flatten, shortest_episode
+from fastcliff.kernels.flatten import Flat, flatten
 from fastcliff.kernels.launch import UNLIMITED, Launcher, Plan, Trained
 from fastcliff.kernels.recipe import Agent, recipe, vector_width
 from fastcliff.spec import methods, plugins
@@ -126,7 +126,7 @@ class SweepJob:
     def _plan(self) -> Plan:
         most = self.budget if "curves" in self.keep else 0
         if most and self.steps:
-            most = max(1, most // shortest_episode(self.mdp, min(self.max_steps, 200)))
+            most = max(1, most // int(min(self._evaluator.shortest_episode, self.max_steps)))
         budgets = self.episodes or UNLIMITED, self.steps or UNLIMITED, self.max_steps
         return Plan(*budgets, self.bin, -(-most // self.bin), "tables" in self.keep)
 

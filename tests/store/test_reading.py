@@ -64,7 +64,7 @@ def test_folders_load_as_they_are_in_pandas_polars_and_duckdb(tmp_path, table):
     assert stored(tmp_path, table) == rows
     assert len({str(pq.read_schema(file)) for file in folder.iterdir()}) == 1
     assert pl.read_parquet(folder).to_dicts() == rows
-    found = duckdb.sql(f"from read_parquet('{folder}/*')").fetchall()
+    found = duckdb.sql(f"from '{folder}/*.parquet'").fetchall()
     assert found == [tuple(row.values()) for row in rows]
     frame = pd.read_parquet(folder)
     assert [str(frame[name].dtype) for name in ("depth", "seed")] == ["Int64", "int64"]
@@ -147,3 +147,10 @@ def test_arrays_convert_as_pyarrow_does(values, kind, cut):
         wanted = [np.nan if value is None else value for value in piece.to_pylist()]
         np.testing.assert_array_equal(arrays.numpy(piece), wanted)
         assert piece.null_count or arrays.numpy(piece).dtype == kind
+
+
+@pytest.mark.parametrize("given", [".", "mine/runs"])
+def test_the_folder_just_above_or_below_is_suggested(tmp_path, given):
+    execute(toy(), out=tmp_path / "mine")
+    with pytest.raises(InputError, match=r"did you mean \S+mine\?"):
+        open_folder(tmp_path / given)

@@ -112,3 +112,17 @@ def test_output_survives_an_ascii_console(arguments, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     command = [sys.executable, "-m", "fastcliff", *arguments]
     assert b"sarsa" in subprocess.check_output(command, cwd=tmp_path)
+
+
+@pytest.mark.parametrize(("cap", "length"), [(50, 3), (2, 2)])
+def test_curves_have_room_when_every_episode_is_the_shortest(cap, length):
+    env = fastcliff.MDP(np.eye(4)[[1, 2, 3, 3], None], -1, terminal=[3], start=0)
+    curves = fastcliff.sweep(env=env, steps=31, max_steps=cap, seeds="0-4").source.read("curves")
+    assert curves["lengths"].to_pylist() == [[length] * (31 // length)] * 10
+
+
+def test_methods_with_few_seeds_train_side_by_side_to_the_same_rows():
+    options = {"methods": "q,sarsa,dyna-q", "episodes": 20, "seeds": "0-2"}
+    one, two = (fastcliff.sweep(threads=count, **options).source for count in (1, 2))
+    for table in "runs", "curves", "tables":
+        assert one.read(table) == two.read(table)
