@@ -54,7 +54,9 @@ class _Indexing(AbstractTemplate):
 
 def load(builder: Any, address: Any) -> Any:
     """Read a table. With every access named, a single run's fields can stay in registers."""
-    return apart(builder, builder.load(address, align=4), "table")
+    access = builder.load(address)
+    access.align = 4 if access.type == I32 else 8
+    return apart(builder, access, "table")
 
 
 @lower_builtin(operator.getitem, Pointer, types.Integer)

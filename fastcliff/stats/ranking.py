@@ -66,15 +66,16 @@ def held_out(scores: Scores) -> HeldOut:
         return HeldOut(np.nan, np.nan, np.nan, 0)
     bundles = min(seeds, MOST_BUNDLES)
     totals, rounding = _totals(scores, bundles), scores.rounding
-    weights = np.vstack([np.ones(bundles), _resamples(bundles)[:HELD_OUT_RESAMPLES]])
+    folds = min(seeds, FOLDS)
+    total, n, failed = _cross_validate(_totals(scores, folds), np.ones((1, folds)), rounding)[:, 0]
+    mean, weights = scores.sign * float(ratio(total, n)), _resamples(bundles)[:HELD_OUT_RESAMPLES]
     chunks = np.array_split(
         weights, min(len(weights), 1 + len(weights) * FOLDS * settings // _CELLS)
     )
-    total, n, failed = np.hstack([_cross_validate(totals, chunk, rounding) for chunk in chunks])
-    means = scores.sign * ratio(total, n)
-    error = of_rows(means[None, 1:]).sd[0] * np.sqrt(bundles / (bundles - 1))
-    low, high = mean_interval(means[0], error * np.sqrt(n[0]), n[0])
-    return HeldOut(float(means[0]), low, high, int(failed[0]))
+    again = np.hstack([_cross_validate(totals, chunk, rounding) for chunk in chunks])
+    error = of_rows(ratio(*again[:2])[None]).sd[0] * np.sqrt(bundles / (bundles - 1))
+    low, high = mean_interval(mean, error * np.sqrt(n), n)
+    return HeldOut(mean, low, high, int(failed))
 
 
 def _cross_validate(totals: Floats, weights: Floats, rounding: float) -> Floats:
