@@ -127,7 +127,7 @@ def prefetch(typing: Any, pointer: Any, index: Any) -> Any:
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, I32, I32, I32])
-        for address in [] if on_gpu(builder) else addresses(builder, *args):
+        for address in addresses(builder, *args):
             function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
             builder.call(function, [builder.bitcast(address, kind.args[0]), I32(0), I32(3), I32(1)])
 

@@ -165,7 +165,9 @@ def where(typing: Any, condition: Any, x: Any, y: Any) -> Any:
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         mask = convert(context, builder, args[0], condition, widened(types.boolean, width))
-        return builder.select(mask, *_operands(context, builder, (x, y), args[1:], kind))
+        chosen = builder.select(mask, *_operands(context, builder, (x, y), args[1:], kind))
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))  # Or LLVM may branch.
+        return chosen
 
     return kind(condition, x, y), codegen
 

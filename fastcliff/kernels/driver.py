@@ -13,6 +13,7 @@ from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from fastcliff.jit.cache import compiled, inline, outline
 from fastcliff.jit.generator import owing, reseed, settle
 from fastcliff.jit.hints import rarely
+from fastcliff.jit.memory import prefetch
 from fastcliff.jit.struct import View, at_address, copy, lanes_at, on_stack
 from fastcliff.jit.threads import report, stopped
 from fastcliff.jit.vector import bits
@@ -127,9 +128,13 @@ def _all_move(lanes: Run, busy: int, job: Job, how: How) -> int:
             move(lanes_at(lanes, lane, 1), job, how)
     ended = 0
     for first in range(0, busy, how.width):
+        run = lanes_at(lanes, first, how.width)
         if how.move_width == how.width:
             move(lanes_at(lanes, first, how.move_width), job, how)
-        ended |= bits(count(lanes_at(lanes, first, how.width), job, how)) << first
+        if how.prefetches:
+            prefetch(job.q, run.here)
+            prefetch(job.visits, run.here)
+        ended |= bits(count(run, job, how)) << first
         if how.chooses_first:
             for lane in range(0, how.width, how.choose_width):
                 how.toss(lanes_at(lanes, first + lane, how.choose_width), job, how)

@@ -7,7 +7,7 @@ from typing import Any
 
 from fastcliff.jit.cache import by_type, inline
 from fastcliff.jit.generator import normal, ticket
-from fastcliff.jit.memory import increment, prefetch
+from fastcliff.jit.memory import increment
 from fastcliff.jit.vector import signed, where
 from fastcliff.kernels.rows import Row, group_at, row_at
 from fastcliff.kernels.state import How, Job, Run
@@ -41,9 +41,6 @@ def move(run: Run, job: Job, how: How) -> None:
 @inline
 def count(run: Run, job: Job, how: How) -> Any:
     """Count the step that was taken, and tell whether it ends the episode, for any reason."""
-    if how.prefetches:
-        prefetch(job.q, run.here)
-        prefetch(job.visits, run.here)
     how.visit(run, job)
     run.total += run.reward
     run.length += 1

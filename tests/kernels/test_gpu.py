@@ -77,3 +77,11 @@ def test_other_learners_are_refused(cli):
 @pytest.mark.skipif(HAS_GPU, reason="there is a GPU")
 def test_without_a_gpu_one_line_says_so(cli):
     assert cli("sweep", "--device", "cuda").refused("NVIDIA GPU")
+
+
+@needs_gpu
+@pytest.mark.parametrize("exploration", ["softmax", "ucb"])
+def test_other_explorations_choose_as_on_the_cpu(exploration):
+    """The card's `exp` and `log` may differ in the last bit, which hardly ever moves a choice."""
+    options = {"explorations": exploration, "episodes": 40, "max_steps": 200}
+    assert_same_as_cpu(methods="sarsa", seeds=range(40), **options)
