@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future
 from itertools import pairwise
+from typing import Any
 
 from fastcliff.execution.background import Background, outcome
 from fastcliff.execution.batches import Pace, Pending, Progress, Report, Sink, train
@@ -36,10 +37,9 @@ def run(job: Job, pending: Pending, fit: Fit, sink: Sink, report: Report) -> Non
             trainer.submit(timed, pending.take(pace.size(pending.left))) if pending.left else None
         )
 
-    def store(indices: Indices, tables: Tables) -> None:
-        for packing in [packers.submit(sink.pack, *s) for s in _slices(indices, tables, encoders)]:
-            sink.commit(outcome(packing, tick))
-        tick()
+    def pack(indices: Indices, tables: Tables) -> list[Any]:
+        packing = [packers.submit(sink.pack, *part) for part in _slices(indices, tables, encoders)]
+        return [outcome(part, tick) for part in packing]
 
     with Background() as trainer, Background(encoders) as packers:
         try:
@@ -47,9 +47,12 @@ def run(job: Job, pending: Pending, fit: Fit, sink: Sink, report: Report) -> Non
             while training:
                 batch = outcome(training, tick)
                 training = start() if fit.threads > 1 else None  # One thread means one core.
-                store(*batch)
+                packed = pack(*batch)
                 del batch
-                training = training or start()
+                training = training or start()  # Committing mostly waits for the disk.
+                while packed:
+                    sink.commit(packed.pop(0))
+                tick()
         finally:
             monitor.stop()
     report(Progress(total, total, monitor.steps))
