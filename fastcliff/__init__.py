@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from fastcliff.errors import FastcliffError as FastcliffError
     from fastcliff.errors import InputError as InputError
     from fastcliff.jit.vector import where as where
-    from fastcliff.kernels.rows import row_max as row_max
-    from fastcliff.kernels.rows import row_mean as row_mean
-    from fastcliff.kernels.rows import row_min as row_min
-    from fastcliff.kernels.rows import row_sum as row_sum
+    from fastcliff.kernels.vocabulary import row_max as row_max
+    from fastcliff.kernels.vocabulary import row_mean as row_mean
+    from fastcliff.kernels.vocabulary import row_min as row_min
+    from fastcliff.kernels.vocabulary import row_sum as row_sum
     from fastcliff.spec.methods import rule as rule
 
 __version__ = "0.2.0"
@@ -30,7 +30,7 @@ _HOMES = {
     "envs.mdp": ("MDP",),
     "errors": ("FastcliffError", "InputError"),
     "jit.vector": ("where",),
-    "kernels.rows": ("row_max", "row_mean", "row_min", "row_sum"),
+    "kernels.vocabulary": ("row_max", "row_mean", "row_min", "row_sum"),
     "spec.methods": ("rule",),
 }
 _MODULE_OF = {name: module for module, names in _HOMES.items() for name in names}

@@ -13,7 +13,8 @@ from fastcliff.jit.struct import View, advanced, on_stack
 from fastcliff.jit.threads import claim, report, stopped
 from fastcliff.jit.vector import I64
 from fastcliff.kernels.episodes import assign_slot, by_steps, step, turn_over
-from fastcliff.kernels.state import How, Job, Run
+from fastcliff.kernels.parts import How
+from fastcliff.kernels.state import Job, Run
 
 _JOB, _RUN = View(Job), View(Run)
 _WORDS = types.UniTuple(types.int64, struct.dtype(Job).itemsize // 8)

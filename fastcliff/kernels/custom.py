@@ -10,8 +10,8 @@ from numba.extending import overload
 
 from fastcliff.errors import InputError
 from fastcliff.jit.vector import Vector, widened
+from fastcliff.kernels.parts import Part
 from fastcliff.kernels.rows import ARRAY
-from fastcliff.kernels.state import Part
 from fastcliff.spec.methods import OFFERS, asks
 from fastcliff.spec.plugins import digest
 

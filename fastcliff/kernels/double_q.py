@@ -6,8 +6,10 @@ from fastcliff.jit.cache import inline
 from fastcliff.jit.generator import reseed, ticket
 from fastcliff.jit.vector import where
 from fastcliff.kernels.one_step import backed_up
-from fastcliff.kernels.rows import Row, first_best
-from fastcliff.kernels.state import How, Job, Learner, Pace, Run
+from fastcliff.kernels.parts import How, Learner, Pace
+from fastcliff.kernels.rows import Row
+from fastcliff.kernels.state import Job, Run
+from fastcliff.kernels.vocabulary import first_best
 from fastcliff.kernels.world import row_of
 
 

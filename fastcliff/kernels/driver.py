@@ -18,8 +18,9 @@ from fastcliff.jit.struct import View, at_address, copy, lanes_at, on_stack
 from fastcliff.jit.threads import report, stopped
 from fastcliff.jit.vector import bits
 from fastcliff.kernels.episodes import assign_slot, by_steps, step, turn_over
+from fastcliff.kernels.parts import How
 from fastcliff.kernels.policy import choose
-from fastcliff.kernels.state import How, Job, Run
+from fastcliff.kernels.state import Job, Run
 from fastcliff.kernels.world import count, move
 
 LANES = 48
@@ -70,7 +71,8 @@ def _set_up(lanes: Run, job: Job, thread: int, width: int) -> None:
         run = lanes_at(lanes, lane, 1)
         assign_slot(run, job, thread * used + lane)
         run.index = lane * job.threads + thread
-        reseed(run.agent, 0, -1)
+        reseed(run.agent, 0, -1)  # Left at zero, these would send an idle lane down slow paths.
+        copy(run.settings, job.settings[0])
 
 
 @outline

@@ -9,8 +9,9 @@ from fastcliff.jit.generator import integers, reseed
 from fastcliff.jit.struct import advanced
 from fastcliff.jit.vector import where
 from fastcliff.kernels.one_step import nudge
-from fastcliff.kernels.rows import row_max
-from fastcliff.kernels.state import How, Job, Learner, Pace, Run
+from fastcliff.kernels.parts import How, Learner, Pace
+from fastcliff.kernels.state import Job, Run
+from fastcliff.kernels.vocabulary import row_max
 from fastcliff.kernels.world import ROW_BITS, row_of
 
 

@@ -8,9 +8,11 @@ from fastcliff.jit.hints import rarely
 from fastcliff.jit.schedules import scheduled
 from fastcliff.jit.struct import advanced, copy
 from fastcliff.jit.threads import claim
+from fastcliff.kernels.parts import How
 from fastcliff.kernels.policy import act
-from fastcliff.kernels.rows import first_best, row_at
-from fastcliff.kernels.state import RECENT, How, Job, Run
+from fastcliff.kernels.rows import row_at
+from fastcliff.kernels.state import RECENT, Job, Run
+from fastcliff.kernels.vocabulary import first_best
 from fastcliff.kernels.world import count, draw_start, move, terminated
 
 

@@ -7,8 +7,10 @@ from fastcliff.jit.cache import by_type, inline
 from fastcliff.jit.generator import integers, random, ticket
 from fastcliff.jit.hints import held
 from fastcliff.jit.vector import where, zero_like
-from fastcliff.kernels.rows import Row, first_best, row_max, row_mean
-from fastcliff.kernels.state import Exploration, How, Job, Run, waits
+from fastcliff.kernels.parts import Exploration, How, waits
+from fastcliff.kernels.rows import Row
+from fastcliff.kernels.state import Job, Run
+from fastcliff.kernels.vocabulary import first_best, row_max, row_mean
 
 
 @inline

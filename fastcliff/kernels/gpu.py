@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from fastcliff.errors import InputError, require
 from fastcliff.jit.threads import Monitor
 from fastcliff.kernels.launch import Launcher, Runs, Trained
+from fastcliff.kernels.parts import How
 from fastcliff.kernels.recipe import Agent
-from fastcliff.kernels.state import How
 from fastcliff.kernels.world import early_visits
 
 BLOCK_SHARED = 48 * 2**10

@@ -12,8 +12,9 @@ from fastcliff.jit import struct
 from fastcliff.jit.threads import Monitor, spread, usable
 from fastcliff.kernels import driver
 from fastcliff.kernels.flatten import Flat
+from fastcliff.kernels.parts import How
 from fastcliff.kernels.recipe import Agent
-from fastcliff.kernels.state import RECENT, How, Job, Tally
+from fastcliff.kernels.state import RECENT, Job, Tally
 
 UNLIMITED = 2**62
 LANES_BEYOND_CACHE = 16

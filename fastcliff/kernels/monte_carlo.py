@@ -8,7 +8,8 @@ from fastcliff.jit.cache import inline
 from fastcliff.jit.vector import where
 from fastcliff.kernels.episodes import finished
 from fastcliff.kernels.one_step import nudge
-from fastcliff.kernels.state import How, Job, Learner, Run
+from fastcliff.kernels.parts import How, Learner
+from fastcliff.kernels.state import Job, Run
 
 
 @inline

@@ -3,7 +3,8 @@
 from fastcliff.jit.cache import inline
 from fastcliff.jit.threads import stopped
 from fastcliff.kernels.one_step import backed_up, nudge
-from fastcliff.kernels.state import How, Job, Learner, Run
+from fastcliff.kernels.parts import How, Learner
+from fastcliff.kernels.state import Job, Run
 
 
 @inline

@@ -7,8 +7,9 @@ from numba.extending import intrinsic
 
 from fastcliff.jit.cache import inline
 from fastcliff.jit.vector import where
+from fastcliff.kernels.parts import How
 from fastcliff.kernels.rows import ARRAY, Row, Span, as_array
-from fastcliff.kernels.state import How, Job, Run
+from fastcliff.kernels.state import Job, Run
 from fastcliff.kernels.world import row_of, terminated
 from fastcliff.spec.methods import OFFERS, asks
 

@@ -4,8 +4,9 @@ from typing import Any
 
 from fastcliff.jit.cache import inline
 from fastcliff.jit.vector import real
-from fastcliff.kernels.rows import row_sum
-from fastcliff.kernels.state import How, Job, Run, Schedule
+from fastcliff.kernels.parts import How
+from fastcliff.kernels.state import Job, Run, Schedule
+from fastcliff.kernels.vocabulary import row_sum
 from fastcliff.kernels.world import row_of
 
 

@@ -10,7 +10,7 @@ from numba.core.registry import cpu_target
 from fastcliff.errors import InputError
 from fastcliff.kernels import custom, driver, epsilon_greedy, one_step, policy, softmax, ucb, world
 from fastcliff.kernels.flatten import Flat
-from fastcliff.kernels.state import Exploration, How, Learner, Pace, nothing
+from fastcliff.kernels.parts import Exploration, How, Learner, Pace, nothing
 from fastcliff.spec.methods import Method, asks
 from fastcliff.spec.schedules import Schedule, Shape
 from fastcliff.spec.values import one_of

@@ -1,4 +1,4 @@
-"""A state's row of values, and the vocabulary that rules use on it.
+"""A state's row of values, and how it is read from a table.
 
 For one run a row is a span of the table. For several lanes it is a tuple with a vector per action.
 Both have a `len` and take an index.
@@ -19,9 +19,9 @@ from numba.extending import (
 )
 from numba.np.arrayobj import populate_array
 
-from fastcliff.jit.cache import by_type, inline
+from fastcliff.jit.cache import by_type
 from fastcliff.jit.memory import addresses, apart, load
-from fastcliff.jit.vector import I64, Vector, shuffle, where, zero_like
+from fastcliff.jit.vector import I64, Vector, shuffle, where
 
 Row = Any
 
@@ -166,47 +166,3 @@ def with_item(typing: Any, row: Any, action: Any, value: Any) -> Any:
         return builder.load(items)
 
     return row(row, types.int64, value), codegen
-
-
-@inline
-def row_max(values: Row) -> Any:
-    """The largest value."""
-    best = values[0]
-    for action in range(1, len(values)):
-        best = where(values[action] > best, values[action], best)
-    return best
-
-
-@inline
-def row_min(values: Row) -> Any:
-    """The smallest value."""
-    worst = values[0]
-    for action in range(1, len(values)):
-        worst = where(values[action] < worst, values[action], worst)
-    return worst
-
-
-@inline
-def row_sum(values: Row) -> Any:
-    """The values, added from left to right."""
-    total = values[0]
-    for action in range(1, len(values)):
-        total += values[action]
-    return total
-
-
-@inline
-def row_mean(values: Row) -> Any:
-    """The mean value."""
-    return row_sum(values) / len(values)
-
-
-@inline
-def first_best(values: Row) -> Any:
-    """The lowest action with the largest value."""
-    top = values[0]
-    best = zero_like(top)
-    for action in range(1, len(values)):
-        best = where(values[action] > top, action, best)
-        top = where(values[action] > top, values[action], top)
-    return best

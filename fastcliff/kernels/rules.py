@@ -2,7 +2,8 @@
 
 from fastcliff.jit.cache import inline
 from fastcliff.jit.struct import Real
-from fastcliff.kernels.rows import Row, row_max
+from fastcliff.kernels.rows import Row
+from fastcliff.kernels.vocabulary import row_max
 
 
 @inline

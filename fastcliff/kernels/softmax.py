@@ -7,8 +7,10 @@ from fastcliff.jit.cache import inline
 from fastcliff.jit.generator import random
 from fastcliff.jit.hints import seldom
 from fastcliff.jit.vector import bits, where, zero_like
-from fastcliff.kernels.rows import Row, room_for, row_max, row_sum, with_item
-from fastcliff.kernels.state import Exploration, How, Job, Run
+from fastcliff.kernels.parts import Exploration, How
+from fastcliff.kernels.rows import Row, room_for, with_item
+from fastcliff.kernels.state import Job, Run
+from fastcliff.kernels.vocabulary import row_max, row_sum
 
 ROUGHNESS = 1e-5
 """The most by which `rough_exp` errs."""

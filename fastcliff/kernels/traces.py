@@ -14,8 +14,9 @@ from fastcliff.jit.memory import items_at, set_items
 from fastcliff.jit.struct import Ints, advanced
 from fastcliff.jit.vector import WIDEST, bits, where
 from fastcliff.kernels.one_step import backed_up
-from fastcliff.kernels.rows import row_max
-from fastcliff.kernels.state import How, Job, Learner, Pace, Run
+from fastcliff.kernels.parts import How, Learner, Pace
+from fastcliff.kernels.state import Job, Run
+from fastcliff.kernels.vocabulary import row_max
 from fastcliff.kernels.world import row_of
 
 FAINTEST = 1e-9

@@ -7,8 +7,10 @@ from fastcliff.jit.cache import by_type, inline
 from fastcliff.jit.hints import branch
 from fastcliff.jit.vector import real, where, zero_like
 from fastcliff.kernels.epsilon_greedy import any_from, unless_tied
-from fastcliff.kernels.rows import Row, room_for, row_max, row_sum, with_item
-from fastcliff.kernels.state import Exploration, How, Job, Run, nothing, waits
+from fastcliff.kernels.parts import Exploration, How, nothing, waits
+from fastcliff.kernels.rows import Row, room_for, with_item
+from fastcliff.kernels.state import Job, Run
+from fastcliff.kernels.vocabulary import row_max, row_sum
 from fastcliff.kernels.world import row_of
 
 

@@ -9,8 +9,9 @@ from fastcliff.jit.cache import by_type, inline
 from fastcliff.jit.generator import normal, ticket
 from fastcliff.jit.memory import increment
 from fastcliff.jit.vector import signed, where
+from fastcliff.kernels.parts import How
 from fastcliff.kernels.rows import Row, group_at, row_at
-from fastcliff.kernels.state import How, Job, Run
+from fastcliff.kernels.state import Job, Run
 
 ROW_BITS = 2**63 - 1
 

@@ -109,9 +109,8 @@ class SweepJob:
     def train(self, rows: Rows, threads: int, monitor: Monitor) -> Trained:
         """The kernels' part of `compute`."""
         trained = Trained.empty(len(rows.seeds), self._flat, self._plan, arrays.empty)
-        Batch(self._launchers, rows.blocks, runs_of(self.grid, rows), trained, monitor).train(
-            threads
-        )
+        runs = runs_of(self.grid, rows)
+        Batch(self._launchers, rows.blocks, runs, trained, monitor).train(threads)
         return trained
 
     @cached_property
