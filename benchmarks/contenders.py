@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -16,6 +17,13 @@ from fastcliff.training.description import describe
 from fastcliff.training.job import SweepJob
 
 PEERS = Path(__file__).parent / "peers"
+# A child's peak memory starts at its parent's, so a small process stands between it and pytest.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def kernel(threads=1, **options):
@@ -64,3 +72,16 @@ def less_start_up(seeds, *arguments):
         return steps, seconds - command("--seeds", 0, *arguments)[1]
 
     return run
+
+
+class Usage(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def usage_of(*arguments):
+    """A whole command's time and peak memory."""
+    command = [sys.executable, "-m", "fastcliff", *arguments]
+    measured = subprocess.check_output([sys.executable, "-c", MEASURE, *command])
+    seconds, peak = map(float, measured.split())
+    return Usage(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6)

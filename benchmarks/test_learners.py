@@ -1,13 +1,11 @@
 """Every learner, exploration and schedule, per core, beside a plain Numba loop of the same."""
 
-import resource
-
 import numpy as np
 import pytest
 import scipy.sparse
 
 import fastcliff
-from benchmarks.contenders import cold_and_warm, command, kernel, python
+from benchmarks.contenders import cold_and_warm, kernel, python, usage_of
 from benchmarks.peers import numba_loops
 from fastcliff.envs.resolve import resolve
 from fastcliff.spec.methods import METHODS
@@ -98,7 +96,5 @@ def test_a_million_states(report, tmp_path):
     transitions = scipy.sparse.csr_array(parts, shape=(4 * states, states))
     fastcliff.MDP(transitions, -1, terminal=[states - 1], time_limit=100).save(tmp_path / "m.npz")
     arguments = "--env", tmp_path / "m.npz", "--methods", "sarsa", "--seeds", "0-3"
-    command(*arguments)
-    seconds = command(*arguments)[1]
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
-    report(f"A million states, 8 million outcomes, 4 runs: {seconds:.1f} s, {peak:.2f} GB")
+    seconds, peak = min(usage_of("sweep", *arguments, "--out", tmp_path / out) for out in "ab")
+    report(f"A million states, 8 million outcomes, 4 runs: {seconds:.1f} s, {peak / 1000:.2f} GB")

@@ -2,39 +2,21 @@
 
 import os
 import shutil
-import subprocess
-import sys
 import time
-from typing import NamedTuple
 
 import pytest
 
 import fastcliff
+from benchmarks.contenders import usage_of
 
 pytestmark = pytest.mark.long
 SCALE = float(os.environ.get("FASTCLIFF_BENCHMARK_SCALE", 1))
 MILLION = int(1_000_000 * SCALE)
 
-# A child's peak memory starts at its parent's, so a small process stands between it and pytest.
-MEASURE = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
-
-
-class Usage(NamedTuple):
-    seconds: float
-    megabytes: float
-
 
 def sweep(out, runs):
     """The whole command, with two methods and everything kept."""
-    command = ["-m", "fastcliff", "sweep", "--seeds", f"0-{runs // 2 - 1}", "--out", out, "--quiet"]
-    measured = subprocess.check_output([sys.executable, "-c", MEASURE, sys.executable, *command])
-    seconds, peak = map(float, measured.split())
-    return Usage(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6)
+    return usage_of("sweep", "--seeds", f"0-{runs // 2 - 1}", "--out", out, "--quiet")
 
 
 @pytest.fixture

@@ -89,6 +89,13 @@ def test_visit_schedules_beyond_one_step(method):
     check({"episodes": 8, "max_steps": 80}, methods=method, seeds="0-1", **schedules)
 
 
+@pytest.mark.parametrize("width", ["1", "2", "8"])
+def test_traces_and_two_tables_at_other_widths(width, monkeypatch):
+    monkeypatch.setenv("FASTCLIFF_WIDTH", width)
+    options = {"methods": "sarsa-lambda,double-q", "lambdas": [1e-10, 0.1, 1], "seeds": "0-4"}
+    check({"episodes": 8, "max_steps": 80}, explorations="softmax", temperatures=1, **options)
+
+
 @pytest.mark.parametrize("order", ["choose-first", "update-first"])
 @pytest.mark.parametrize(("name", "axis"), [("softmax", "temperatures"), ("ucb", "ucb_weights")])
 def test_explorations(name, axis, order):

@@ -1,5 +1,6 @@
 """A user's own one-step rule."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,16 @@ def test_a_rule_equals_its_built_in_twin(rule, twin, vectors):
     assert (
         SweepJob.of(describe(None, {"methods": rule}))._launchers[0].how.choose_width > 1
     ) == vectors
+
+
+def test_maths_in_vectors_equals_maths_for_one_run():
+    def curved(values):
+        return row_max(values) - math.sqrt(abs(values[0])) * math.log(1 + math.exp(values[1]))
+
+    assert SweepJob.of(describe(None, {"methods": curved}))._launchers[0].how.choose_width > 1
+    options = {"max_steps": 99, "episodes": 30, "threads": 1}
+    together = fastcliff.sweep(methods=curved, seeds="0-9", **options).run(seed=4)
+    assert np.array_equal(together.q, fastcliff.train(curved, seed=4, **options).q)
 
 
 def test_a_rule_from_a_file_is_part_of_the_sweeps_identity(cli):
