@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 from numba import from_dtype, types
-from numba.extending import overload
 
 from fastcliff.jit import struct
-from fastcliff.jit.cache import compiled, inline
+from fastcliff.jit.cache import by_type, compiled, inline
 from fastcliff.jit.generator import GENERATOR, Generator, new_generator, reseed
 from fastcliff.jit.struct import at_address
 
@@ -42,6 +41,6 @@ def stream(streams: Any, kind: int) -> Any:
     return streams[kind]
 
 
-@overload(stream, jit_options={"forceinline": True, "_nrt": False}, strict=False)
+@by_type(stream)
 def _stream(streams: Any, kind: Any) -> Any:
     return lambda streams, kind: at_address(GENERATOR, streams.ctypes.data)[kind]
