@@ -7,7 +7,7 @@ from fastcliff.jit.cache import by_type, inline
 from fastcliff.jit.generator import integers, random, ticket
 from fastcliff.jit.hints import held
 from fastcliff.jit.vector import where, zero_like
-from fastcliff.kernels.parts import Exploration, How, waits
+from fastcliff.kernels.parts import Exploration, How, nothing, waits
 from fastcliff.kernels.rows import Row
 from fastcliff.kernels.state import Job, Run
 from fastcliff.kernels.vocabulary import first_best, row_max, row_mean
@@ -49,13 +49,13 @@ def unless_tied(run: Run, values: Row, action: int, best: float) -> int:
     return action if _reaching(values, best) == 1 else any_from(run, values, best)
 
 
-def choose(run: Run, job: Job, how: How, values: Row) -> Any:
+def choose(run: Run, job: Job, how: How, values: Row, _: Any) -> Any:
     """Exploring is a tie among all actions, so one draw serves both cases."""
     lowest = held(-math.inf, run.exploring)
     return any_from(run, values, where(run.exploring < 0, lowest, row_max(values)))
 
 
-def _choose_alone(run: Run, job: Job, how: How, values: Row) -> Any:
+def _choose_alone(run: Run, job: Job, how: How, values: Row, _: Any) -> Any:
     """The same choice, with short cuts for the usual cases."""
     if run.exploring < 0:
         return integers(run.agent, len(values))
@@ -63,13 +63,13 @@ def _choose_alone(run: Run, job: Job, how: How, values: Row) -> Any:
 
 
 @by_type(choose)
-def _choose_for(run: Any, job: Any, how: Any, values: Any) -> Any:
+def _choose_for(run: Any, job: Any, how: Any, values: Any, _: Any) -> Any:
     return _choose_alone if waits(run, how) else choose
 
 
 @inline
-def expected(run: Run, job: Job, how: How, values: Row) -> Any:
+def expected(run: Run, values: Row, _: Any) -> Any:
     return (1 - run.epsilon) * row_max(values) + run.epsilon * row_mean(values)
 
 
-EXPLORATION = Exploration(toss, choose, expected)
+EXPLORATION = Exploration(toss, nothing, choose, expected)

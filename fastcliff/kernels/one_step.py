@@ -28,9 +28,9 @@ def nudge(run: Run, job: Job, how: How, place: Any, target: Any) -> None:
 
 
 @inline
-def foresee(run: Run, job: Job, how: How, values: Row, action: Any) -> None:
+def foresee(run: Run, job: Job, how: How, values: Row, weights: Row, action: Any) -> None:
     """Ask the rule. The compiler drops the offers that it does not take."""
-    offers = values, values[action], action, run.epsilon, how.expected(run, job, how, values)
+    offers = values, values[action], action, run.epsilon, how.expected(run, values, weights)
     run.ahead = how.rule(*_taken(how, offers))
 
 
@@ -43,7 +43,8 @@ def update(run: Run, job: Job, how: How) -> None:
 @inline
 def foresee_and_update(run: Run, job: Job, how: How) -> None:
     how.refresh_epsilon(run, job, how)
-    foresee(run, job, how, row_of(job.q, run.here, run.arrival, job, how), 0)
+    values = row_of(job.q, run.here, run.arrival, job, how)
+    foresee(run, job, how, values, how.reweigh(run, job, how, values), 0)
     update(run, job, how)
 
 

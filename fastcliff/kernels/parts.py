@@ -65,11 +65,15 @@ class Learner(NamedTuple):
 class Exploration(NamedTuple):
     toss: Part
     """Draw what does not depend on the row."""
+    weigh: Part
+    """The row of weights that the next two share, given the row of values."""
     choose: Part
-    """The action, given the row."""
+    """The action, given both rows."""
     expected: Part
-    """The row's mean under that choice."""
+    """The values' mean under that choice."""
     reads_visits: bool = False
+    rough: "Exploration | None" = None
+    """A faster way to the same actions, whose weights will not do for `expected`."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,10 @@ class How(Constants):
     # The policy.
     choose_width: int
     toss: Part
+    weigh: Part
     choose: Part
+    reweigh: Part
+    """`weigh` again, where a rule that updates first needs `expected`."""
     expected: Part
     refresh_epsilon: Part
     epsilon_by_visits: bool

@@ -21,9 +21,10 @@ def act(run: Run, job: Job, how: How) -> None:
 def choose(run: Run, job: Job, how: How) -> None:
     """The part of `act` that reads the row. A rule that chooses first shares the reading."""
     values = row_of(job.q, run.here, run.arrival, job, how)
-    action = how.choose(run, job, how, values)
+    weights = how.weigh(run, job, how, values)
+    action = how.choose(run, job, how, values, weights)
     run.aim, run.cell = run.here + action, run.here - run.table + action
-    how.foresee(run, job, how, values, action)
+    how.foresee(run, job, how, values, weights, action)
 
 
 @inline

@@ -79,7 +79,8 @@ def recipe(agent: Agent, flat: Flat, width: int) -> How:
     rule_width = row_width if learner.pace is Pace.VECTORS else 1
     if not agent.method.built_in:
         rule_width = custom.width_for(learner.rule, rule_width, flat.actions)
-    foresees = learner.learn is one_step.update
+    foresees, expects = learner.learn is one_step.update, "expected" in asks(learner.rule)
+    chooser = exploration if foresees and expects else exploration.rough or exploration
     alpha_by_visits = agent.alpha_schedule.shape is Shape.VISITS
     epsilon_by_visits = agent.epsilon_schedule.shape is Shape.VISITS
     outcomes = {0: world.searched_outcome, 1: world.only_outcome}
@@ -96,8 +97,10 @@ def recipe(agent: Agent, flat: Flat, width: int) -> How:
         visit=world.every_visit,
         choose_width=rule_width if foresees else row_width,
         toss=exploration.toss,
-        choose=exploration.choose,
-        expected=exploration.expected if "expected" in asks(learner.rule) else nothing,
+        weigh=chooser.weigh,
+        choose=chooser.choose,
+        reweigh=exploration.weigh if expects else nothing,
+        expected=exploration.expected if expects else nothing,
         refresh_epsilon=policy.epsilon_by_visits if epsilon_by_visits else nothing,
         epsilon_by_visits=epsilon_by_visits,
         learn_width=width if foresees else rule_width,

@@ -7,7 +7,7 @@ from fastcliff.jit.cache import inline
 from fastcliff.jit.generator import random
 from fastcliff.jit.hints import seldom
 from fastcliff.jit.vector import bits, where, zero_like
-from fastcliff.kernels.parts import Exploration, How
+from fastcliff.kernels.parts import Exploration, How, nothing
 from fastcliff.kernels.rows import Row, room_for, with_item
 from fastcliff.kernels.state import Job, Run
 from fastcliff.kernels.vocabulary import row_max, row_sum
@@ -22,15 +22,26 @@ def toss(run: Run, job: Job, how: How) -> None:
 
 
 @inline
-def choose(run: Run, job: Job, how: How, values: Row) -> Any:
-    """`exp` is slow and has no vector form. Rough weights nearly always settle the choice."""
+def choose(run: Run, job: Job, how: How, values: Row, weights: Row) -> Any:
+    return _pick(weights, run.drawn)[0]
+
+
+@inline
+def weigh_roughly(run: Run, job: Job, how: How, values: Row) -> Row:
+    """`exp` is slow and has no vector form."""
     best, rough = row_max(values), room_for(values, run)
     for action in range(len(values)):
         weight = rough_exp((values[action] - best) / run.settings.temperature)
         rough = with_item(rough, action, weight)
+    return rough
+
+
+@inline
+def choose_if_sure(run: Run, job: Job, how: How, values: Row, rough: Row) -> Any:
+    """Rough weights nearly always settle the choice. Where they do not, the true ones do."""
     chosen, margin = _pick(rough, run.drawn)
     if seldom(bits(where(margin > 2 * len(values) * ROUGHNESS, False, True))):  # NaN too.
-        return _pick(_weights(run, values), run.drawn)[0]
+        return choose(run, job, how, values, weigh(run, job, how, values))
     return chosen
 
 
@@ -57,7 +68,7 @@ def _pick(weights: Row, drawn: Any) -> tuple[Any, Any]:
 
 
 @inline
-def _weights(run: Run, values: Row) -> Row:
+def weigh(run: Run, job: Job, how: How, values: Row) -> Row:
     best, weights = row_max(values), room_for(values, run)
     for action in range(len(values)):
         weight = math.exp((values[action] - best) / run.settings.temperature)
@@ -66,12 +77,13 @@ def _weights(run: Run, values: Row) -> Row:
 
 
 @inline
-def expected(run: Run, job: Job, how: How, values: Row) -> Any:
-    weights = _weights(run, values)
+def expected(run: Run, values: Row, weights: Row) -> Any:
     weighted = 0.0 + weights[0] * values[0]
     for action in range(1, len(values)):
         weighted += weights[action] * values[action]
     return weighted / row_sum(weights)
 
 
-EXPLORATION = Exploration(toss, choose, expected)
+EXPLORATION = Exploration(
+    toss, weigh, choose, expected, rough=Exploration(toss, weigh_roughly, choose_if_sure, nothing)
+)

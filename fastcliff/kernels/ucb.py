@@ -14,14 +14,13 @@ from fastcliff.kernels.vocabulary import row_max, row_sum
 from fastcliff.kernels.world import row_of
 
 
-def choose(run: Run, job: Job, how: How, values: Row) -> Any:
-    bounds = _upper_bounds(run, job, how, values)
+def choose(run: Run, job: Job, how: How, values: Row, bounds: Row) -> Any:
     return any_from(run, bounds, row_max(bounds))
 
 
-def _choose_alone(run: Run, job: Job, how: How, values: Row) -> int:
+def _choose_alone(run: Run, job: Job, how: How, values: Row, bounds: Row) -> int:
     """With branches, the CPU guesses the winner and goes on while the bounds are worked out."""
-    bounds, best = _upper_bounds(run, job, how, values), 0
+    best = 0
     for action in range(1, len(values)):
         if bounds[action] > bounds[best]:
             branch()
@@ -30,13 +29,12 @@ def _choose_alone(run: Run, job: Job, how: How, values: Row) -> int:
 
 
 @by_type(choose)
-def _choose_for(run: Any, job: Any, how: Any, values: Any) -> Any:
+def _choose_for(run: Any, job: Any, how: Any, values: Any, bounds: Any) -> Any:
     return _choose_alone if waits(run, how) else choose
 
 
 @inline
-def expected(run: Run, job: Job, how: How, values: Row) -> Any:
-    bounds = _upper_bounds(run, job, how, values)
+def expected(run: Run, values: Row, bounds: Row) -> Any:
     best = row_max(bounds)
     total = ties = real(zero_like(best))
     for action in range(len(values)):
@@ -46,7 +44,7 @@ def expected(run: Run, job: Job, how: How, values: Row) -> Any:
 
 
 @inline
-def _upper_bounds(run: Run, job: Job, how: How, values: Row) -> Row:
+def upper_bounds(run: Run, job: Job, how: How, values: Row) -> Row:
     visits, bounds = row_of(job.visits, run.here, run.arrival, job, how), room_for(values, run)
     spread = math.log(real(row_sum(visits) + 1))
     for action in range(len(values)):
@@ -55,4 +53,4 @@ def _upper_bounds(run: Run, job: Job, how: How, values: Row) -> Row:
     return bounds
 
 
-EXPLORATION = Exploration(nothing, choose, expected, reads_visits=True)
+EXPLORATION = Exploration(nothing, upper_bounds, choose, expected, reads_visits=True)
