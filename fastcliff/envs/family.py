@@ -1,16 +1,50 @@
 """Problems that are drawn afresh for each seed."""
 
 import hashlib
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from fastcliff.envs.horizon import with_horizon
 from fastcliff.envs.mdp import MDP
 
-Draw = Callable[[np.random.Generator], Mapping[str, np.ndarray]]
+STREAM = 2
+"""The child of a seed's generator that draws its member. No agent or environment uses it."""
+Draws = Callable[[int, int, int], list[np.ndarray]]
+"""So many uniform, exponential and normal draws: three arrays, with a row for each seed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Members(Sequence[MDP]):
+    """Some members of a family. Each becomes an `MDP` only when it is asked for."""
+
+    template: MDP
+    arrays: Mapping[str, np.ndarray]
+    """Those in which they differ, with a row for each member."""
+    _built: dict[int, MDP] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(next(iter(self.arrays.values())))
+
+    def __getitem__(self, number: Any) -> Any:
+        if number not in self._built:
+            own = {name: rows[number] for name, rows in self.arrays.items()}
+            self._built[number] = self.template._with_valid(own)
+        return self._built[number]
+
+
+def joined(mdps: Sequence[MDP], name: str) -> np.ndarray:
+    """One array of several MDPs, end to end. An MDP with no noise has zeros for it."""
+    if isinstance(mdps, Members):
+        if name in mdps.arrays:
+            return mdps.arrays[name].ravel()
+        return np.tile(joined([mdps.template], name), len(mdps))
+    given = ((getattr(mdp, name), len(mdp.reward)) for mdp in mdps)
+    arrays = [np.zeros(count) if array is None else array.ravel() for array, count in given]
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,15 +53,19 @@ class Family:
 
     template: MDP
     """Holds all that the members have in common."""
-    arrays: Draw
-    """Draws the arrays in which they differ. These are not checked, so they must be valid."""
+    arrays: Callable[[Draws], Mapping[str, np.ndarray]]
+    """Gives `Members.arrays`, from one call of its argument. They are not checked."""
     horizon: int | None = None
 
+    def members(self, seeds: Sequence[int]) -> Sequence[MDP]:
+        from fastcliff.jit.draws import for_each_seed
+
+        found = Members(self.template, self.arrays(partial(for_each_seed, seeds, STREAM)))
+        return [with_horizon(mdp, self.horizon) for mdp in found] if self.horizon else found
+
     def draw(self, seed: int) -> MDP:
-        """The member for a seed, from a stream that neither the agent nor the environment uses."""
-        rng = np.random.Generator(np.random.PCG64(np.random.SeedSequence(seed, spawn_key=[2])))
-        mdp = self.template._with_valid(self.arrays(rng))
-        return with_horizon(mdp, self.horizon) if self.horizon else mdp
+        """The member for a seed."""
+        return self.members([seed])[0]
 
     @cached_property
     def example(self) -> MDP:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcliff.envs.checks import offsets_of
+from fastcliff.envs.family import joined
 from fastcliff.envs.mdp import MDP
 from fastcliff.exact.kernel import call, mapper
 from fastcliff.exact.model import Model
@@ -29,17 +30,15 @@ class SideBySide(NamedTuple):
 
     @classmethod
     def of(cls, mdps: Sequence[MDP]) -> "SideBySide":
-        first, firsts = mdps[0], offsets_of(np.array([len(mdp.reward) for mdp in mdps]))
-        joined = {
-            name: np.concatenate([getattr(mdp, name) for mdp in mdps]) for name in cls._fields[:6]
-        }
-        offsets = joined["offsets"].reshape(len(mdps), -1)[:, :-1] + firsts[:-1, None]
-        joined["offsets"] = np.append(offsets, firsts[-1])
-        joined["next_state"] += np.repeat(np.arange(len(mdps)) * first.n_states, np.diff(firsts))
-        for array in joined.values():
+        first, found = mdps[0], {name: joined(mdps, name) for name in cls._fields[:6]}
+        offsets = found["offsets"].reshape(len(mdps), -1)
+        found["offsets"] = offsets_of(np.diff(offsets).ravel())
+        shifts = np.repeat(np.arange(len(mdps), dtype=np.int32) * first.n_states, offsets[:, -1])
+        found["next_state"] = found["next_state"] + shifts
+        for array in found.values():
             array.flags.writeable = False  # As an MDP's are, so that they share its kernels.
         sizes = len(mdps) * first.n_states, first.n_actions, first.time_limit
-        return cls._make([*joined.values(), *sizes])
+        return cls._make([*found.values(), *sizes])
 
 
 def model_of(mdp: MDP, threads: int = 1) -> Model:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastcliff.envs.family import joined
 from fastcliff.envs.mdp import MDP
 from fastcliff.exact import near_loops, small
 from fastcliff.exact.batches import Evaluation, Kernels
@@ -31,11 +32,11 @@ class Stack:
 
     @cached_property
     def start(self) -> np.ndarray:
-        return np.array([mdp.start for mdp in self.mdps])
+        return joined(self.mdps, "start").reshape(len(self.mdps), -1)
 
     @cached_property
     def legal(self) -> np.ndarray:
-        return np.array([mdp.legal for mdp in self.mdps])
+        return joined(self.mdps, "legal").reshape(-1, *self.mdps[0].legal.shape)
 
     def _each(self, find: Callable[[Optima], Any], gamma: float | None = None) -> np.ndarray:
         """`find` gives a row for each member. The members are solved together if `gamma` allows."""

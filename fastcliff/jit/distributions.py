@@ -21,12 +21,13 @@ from fastcliff.jit.generator import (
     settle,
 )
 from fastcliff.jit.hints import seldom
-from fastcliff.jit.memory import data_of
+from fastcliff.jit.memory import data_of, group_at
 from fastcliff.jit.struct import lanes_at
 from fastcliff.jit.vector import in_lane, real, where, with_lane
 from fastcliff.jit.words import as_real, bits, lowest_bit, signed, unsigned
 
 _INSIDE, _WIDTHS = ziggurat.ki_double.astype(np.int64), ziggurat.wi_double
+_LAYERS = np.column_stack([_INSIDE, _WIDTHS]).ravel()
 _HEIGHTS, _TAIL = ziggurat.fi_double, ziggurat.ziggurat_nor_r
 _INVERSE_TAIL = ziggurat.ziggurat_nor_inv_r
 _EXP_INSIDE, _EXP_WIDTHS = ziggurat.ke_double.astype(np.int64), ziggurat.we_double
@@ -34,10 +35,9 @@ _EXP_HEIGHTS, _EXP_TAIL = ziggurat.fe_double, ziggurat.ziggurat_exp_r
 
 
 @outline
-def normal(rng: Generator) -> float:
-    """Standard normal, by the ziggurat method (Marsaglia and Tsang, 2000)."""
+def _normal_from(rng: Generator, word: int) -> float:
+    """Standard normal, by the ziggurat method (Marsaglia and Tsang, 2000), given its first bits."""
     while True:
-        word = signed(raw(rng))
         layer, size = word & 0xFF, word >> 9 & 2**52 - 1
         sign = -1.0 if word & 0x100 else 1.0
         x = size * _WIDTHS[layer]
@@ -48,30 +48,40 @@ def normal(rng: Generator) -> float:
             if -2 * math.log1p(-random(rng)) > x * x:
                 return -(_TAIL + x) if size & 0x100 else _TAIL + x
         height = (_HEIGHTS[layer - 1] - _HEIGHTS[layer]) * random(rng) + _HEIGHTS[layer]
-        if height < math.exp(-0.5 * x * x):
+        if _is_under_curve(height, x, layer):
             return sign * x
+        word = signed(raw(rng))
+
+
+@inline
+def _is_under_curve(height: float, x: float, layer: int) -> bool:
+    """`height < exp(-x² / 2)`. Bounds on exp, from the layer's edge, nearly always settle it."""
+    edge = 2.0**52 * _WIDTHS[layer]
+    gap, base = 0.5 * (edge * edge - x * x), _HEIGHTS[layer]
+    low, high = base * (1 - 1e-9 + gap), base * (1 + 1e-9 + gap + gap * gap)
+    if seldom((low <= height) & (height <= high)):
+        return height < math.exp(-0.5 * x * x)
+    return height < low
 
 
 @inline
 def normal_where(rng: Generator, wanted: Any) -> Any:
-    """`normal` in the lanes that want one. Nearly all lie inside their layer of the ziggurat."""
+    """A standard normal in the lanes that want one. Nearly all lie inside their ziggurat layer."""
     word = rng.upcoming
-    layer, size = signed(word & 0xFF), signed(word >> 9 & 2**52 - 1)
-    inside = size < data_of(_INSIDE)[layer]
-    drawn = as_real(unsigned(real(size) * data_of(_WIDTHS)[layer]) | word >> 8 << 63)
-    raw_where(rng, wanted & inside)
-    outside = bits(wanted & (not inside))
+    raw_where(rng, wanted)
+    size = real(signed(word >> 9 & 2**52 - 1))
+    limit, width = group_at(data_of(_LAYERS), signed(word & 0xFF), 2)
+    drawn = as_real(unsigned(size * width) | word >> 8 << 63)
+    outside = bits(wanted & (size >= limit))
     while seldom(outside):
         lane = lowest_bit(outside)
-        drawn, outside = (
-            with_lane(drawn, lane, normal(lanes_at(rng, lane, 1))),
-            outside & outside - 1,
-        )
+        value = _normal_from(lanes_at(rng, lane, 1), in_lane(signed(word), lane))
+        drawn, outside = with_lane(drawn, lane, value), outside & outside - 1
     return drawn
 
 
 @outline
-def _exponential(rng: Generator) -> float:
+def exponential(rng: Generator) -> float:
     while True:
         word = signed(raw(rng) >> 3)
         layer, size = word & 0xFF, word >> 8
@@ -106,9 +116,9 @@ def _gamma(rng: Generator, shape: float, scale: float) -> float:
 @outline
 def _small_gamma(rng: Generator, shape: float) -> float:
     if shape == 0 or shape == 1:
-        return _exponential(rng) if shape else 0.0
+        return exponential(rng) if shape else 0.0
     while True:
-        u, limit = random(rng), _exponential(rng)
+        u, limit = random(rng), exponential(rng)
         if u > 1 - shape:
             y = -math.log((1 - u) / shape)
             u, limit = 1 - shape + shape * y, limit + y

@@ -62,7 +62,8 @@ def _step_alone(typing: Any, high: Any, low: Any, add_high: Any, add_low: Any) -
     return types.UniTuple(types.uint64, 2)(high, low, add_high, add_low), codegen
 
 
-def _step(high: Any, low: Any, add_high: Any, add_low: Any) -> tuple[Any, Any]:
+@inline
+def _step_in_pieces(high: Any, low: Any, add_high: Any, add_low: Any) -> tuple[Any, Any]:
     """The step in 32-bit pieces, as vectors need. No partial sum can overflow, so none carries."""
     bottom, top = low & LOW, low >> 32
     m0, m1 = held(_M0, low) & LOW, held(_M1, low) & LOW
@@ -74,9 +75,21 @@ def _step(high: Any, low: Any, add_high: Any, add_low: Any) -> tuple[Any, Any]:
     return carried + wrapped + add_high, third << 32 | first & LOW
 
 
+def _step_with_whole_products(high: Any, low: Any, add_high: Any, add_low: Any) -> tuple[Any, Any]:
+    """AVX-512 multiplies whole words, so the next step need not wait for the pieces."""
+    following = low * held(_M1 << 32 | _M0, low) + add_low
+    return _step_in_pieces(high, low, add_high, add_low)[0], following
+
+
+def _step(high: Any, low: Any, add_high: Any, add_low: Any) -> Any:
+    """The next state's two halves."""
+
+
 @by_type(_step)
-def _step_for(high: Any, low: Any, add_high: Any, add_low: Any) -> Any:
-    return (lambda high, low, a, b: _step_alone(high, low, a, b)) if high == types.uint64 else _step
+def _step_for(high: Any, *_: Any) -> Any:
+    if high == types.uint64:
+        return lambda high, low, add_high, add_low: _step_alone(high, low, add_high, add_low)
+    return _step_with_whole_products if high.width == 8 else _step_in_pieces
 
 
 @inline

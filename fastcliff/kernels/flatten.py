@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcliff.envs.checks import offsets_of
+from fastcliff.envs.checks import cell_sums, offsets_of
+from fastcliff.envs.family import joined
 from fastcliff.envs.game import Game
 from fastcliff.envs.mdp import MDP
 from fastcliff.jit.struct import Constants
@@ -64,20 +65,15 @@ def flatten(problems: Sequence[MDP] | Game) -> Flat:
         shape = Shape(actions, large=states * actions > MOST_CELLS_IN_CACHE)
         return Flat(problems, shape, {"states": states, "cells": states * actions})
 
-    def joined(name: str) -> NDArray[Any]:
-        arrays = [getattr(mdp, name) for mdp in problems]
-        return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-
     legal, actions = problems[0].legal, problems[0].n_actions
-    counts = np.concatenate([np.diff(mdp.offsets) for mdp in problems])
+    counts = np.diff(joined(problems, "offsets").reshape(len(problems), -1)).ravel()
     offsets, most = offsets_of(counts), int(counts.max())
     even = most <= MOST_BRANCHES and most * np.count_nonzero(counts) <= 2 * offsets[-1]
     branches = most if most <= FEW_BRANCHES or even else 0
-    arrivals = (
-        joined("next_state") * np.int64(actions) | joined("terminated").astype(np.int64) << 63
-    )
-    outcomes = [arrivals.view(float), joined("reward")]
-    limits = thresholds(joined("probability"), offsets) if most > 1 else _NONE
+    terminated = joined(problems, "terminated")
+    arrivals = joined(problems, "next_state") * np.int64(actions) | np.int64(terminated) << 63
+    outcomes = [arrivals.view(float), joined(problems, "reward")]
+    limits = thresholds(joined(problems, "probability"), offsets) if most > 1 else _NONE
     kept: Any = slice(None)
     fields: dict[str, Any]
     if branches:  # A cell that has fewer repeats its last outcome; an illegal one, another cell's.
@@ -87,16 +83,15 @@ def flatten(problems: Sequence[MDP] | Game) -> Flat:
         outcomes += [limits.view(float), _guide(limits, offsets).view(float)]
         fields = {"offsets": np.append(_spans(offsets), 0)}
     fields["outcomes"] = np.column_stack([column[kept] for column in outcomes])
-    noisy = any(mdp.noise is not None for mdp in problems)
-    if noisy:
-        noises = (np.zeros(len(m.reward)) if m.noise is None else m.noise for m in problems)
-        fields["noise"] = np.concatenate(list(noises))[kept]
-    fields |= _starts(joined("start").reshape(len(problems), -1), actions)
+    noise = joined(problems, "noise")
+    if noisy := bool(noise.any()):
+        fields["noise"] = noise[kept]
+    fields |= _starts(joined(problems, "start").reshape(len(problems), -1), actions)
     draws = most > 1 or len(fields["start_cells"]) > len(problems) or noisy
     masked, large = not legal.all(), legal.size > MOST_CELLS_IN_CACHE
     first = fields["start_cells"][0]
-    bandit = bool((fields["start_cells"] == first).all()) and all(
-        mdp.terminated[mdp.offsets[first] : mdp.offsets[first + actions]].all() for mdp in problems
+    bandit = bool((fields["start_cells"] == first).all()) and bool(
+        np.all(cell_sums(~terminated, offsets[::actions])[first // actions :: len(legal)] == 0)
     )
     shape = Shape(actions, masked, branches, draws, noisy, large, len(problems) > 1, bandit)
     fields["most_outcomes"] = most

@@ -73,7 +73,7 @@ class Inputs:
         if isinstance(env, MDP):
             return Stack([env]), np.zeros(len(self.steps), np.int64)
         used, index = np.unique(self._recorded("problem"), return_inverse=True)
-        return Stack([env[number] for number in used]), index
+        return Stack(env if len(used) == len(env) else [env[number] for number in used]), index
 
     @property
     def _stack(self) -> Stack:

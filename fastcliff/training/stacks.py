@@ -45,7 +45,7 @@ class Stack:
             return flatten(self.first.problem)
         return self._stacked([each.example for each in self.environments if each.example])
 
-    def _stacked(self, mdps: list[MDP]) -> Flat:
+    def _stacked(self, mdps: Sequence[MDP]) -> Flat:
         flat, family = flatten(mdps), isinstance(self.first.problem, Family)
         return replace(flat, shape=replace(flat.shape, stacked=True)) if family else flat
 
@@ -54,7 +54,7 @@ class Stack:
         if not isinstance(family := self.first.problem, Family):
             return Problems(self.flat, places)
         distinct, of_run = np.unique(seeds, return_inverse=True)
-        return Problems(self._stacked([family.draw(seed) for seed in distinct.tolist()]), of_run)
+        return Problems(self._stacked(family.members(distinct.tolist())), of_run)
 
     @cached_property
     def shortest_episode(self) -> int:

@@ -167,6 +167,16 @@ def test_a_bandit_comes_from_the_seeds_third_stream():
     assert family.digest != resolve("bandit", {"arms": 7}).digest
 
 
+def test_garnets_drawn_together_are_numpys_draws_for_each_seed():
+    seeds = [5, 0, 2**63 - 1]
+    members = resolve("garnet", {"states": 11, "actions": 2, "branching": 9}).members(seeds)
+    for seed, mdp in zip(seeds, members, strict=True):
+        rng = np.random.default_rng(seed).spawn(3)[2]
+        assert mdp.next_state[::9].tolist() == (rng.random((9, 22))[0] * 3).astype(int).tolist()
+        assert mdp.probability.tolist() == rng.dirichlet(np.ones(9), 22).ravel().tolist()
+        assert mdp.reward[::9].tolist() == rng.standard_normal(22).tolist()
+
+
 @pytest.mark.parametrize(("name", "width"), [("garnet", 3), ("random-task", 4)])
 def test_next_states_are_distinct_and_uniform(name, width):
     family = resolve(name, {"states": 5, "branching": 3})

@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastcliff.jit import distributions
 from fastcliff.jit.generator import new_generator
 
 seeds = st.integers(0, 2**63 - 1) | st.integers(0, 2**32 + 5)
@@ -21,7 +20,7 @@ compiled_draws = numba.njit(mixed_draws)
 @numba.njit
 def normals(seed, count):
     rng = new_generator(seed, 0)
-    return [distributions.normal(rng) for _ in range(count)]
+    return [rng.standard_normal() for _ in range(count)]
 
 
 @given(seeds, st.lists(st.integers(0, 7) | st.integers(2**31, 2**32 - 1), min_size=1))
@@ -42,6 +41,6 @@ def test_golden_values():
 
 
 def test_normal_equals_numpy_into_the_tails():
-    expected = np.random.default_rng(3).spawn(1)[0].standard_normal(100_000)
+    expected = np.random.default_rng(3).spawn(1)[0].standard_normal(1_000_000)
     assert np.abs(expected).max() > 3.66
     assert normals(3, len(expected)) == expected.tolist()

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from fastcliff.envs.checks import check_size
-from fastcliff.envs.family import Family
+from fastcliff.envs.family import Draws, Family
 from fastcliff.envs.mdp import MDP
 from fastcliff.errors import InputError
 
@@ -33,10 +33,9 @@ def bandit(arms: int = 10, mean: float = 0, spread: float = 1, noise: float = 1)
     return Family(template, partial(_draw_bandit, arms, mean, spread))
 
 
-def _draw_bandit(
-    arms: int, mean: float, spread: float, rng: np.random.Generator
-) -> dict[str, np.ndarray]:
-    return {"reward": rng.normal(mean, spread, arms)}
+def _draw_bandit(arms: int, mean: float, spread: float, draws: Draws) -> dict[str, np.ndarray]:
+    *_, normals = draws(0, 0, arms)
+    return {"reward": mean + spread * normals}
 
 
 def garnet(states: int = 20, actions: int = 4, branching: int = 3, noise: float = 0) -> Family:
@@ -58,13 +57,13 @@ def garnet(states: int = 20, actions: int = 4, branching: int = 3, noise: float 
     return Family(template, partial(_draw_garnet, states, states * actions, branching))
 
 
-def _draw_garnet(
-    states: int, pairs: int, branching: int, rng: np.random.Generator
-) -> dict[str, np.ndarray]:
+def _draw_garnet(states: int, pairs: int, branching: int, draws: Draws) -> dict[str, np.ndarray]:
+    uniforms, weights, rewards = draws(pairs * branching, pairs * branching, pairs)
+    weights, count = weights.reshape(-1, branching), len(rewards)
     return {
-        "next_state": _distinct(states, pairs, branching, rng).ravel(),
-        "probability": rng.dirichlet(np.ones(branching), pairs).ravel(),
-        "reward": rng.standard_normal(pairs).repeat(branching),
+        "next_state": _distinct(states, branching, uniforms).reshape(count, -1),
+        "probability": (weights * (1 / weights.cumsum(axis=1)[:, -1:])).reshape(count, -1),
+        "reward": rewards.repeat(branching, axis=1),
     }
 
 
@@ -87,12 +86,14 @@ def random_task(states: int = 1000, branching: int = 1, ending: float = 0.1) -> 
     return Family(template, partial(_draw_task, states, branching))
 
 
-def _draw_task(states: int, branching: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    pairs = 2 * states
-    same = np.arange(pairs, dtype=np.int32) // 2
-    next_state = np.column_stack([_distinct(states, pairs, branching, rng), same])
-    reward = np.column_stack([rng.standard_normal((pairs, branching)), np.zeros(pairs)])
-    return {"next_state": next_state.ravel(), "reward": reward.ravel()}
+def _draw_task(states: int, branching: int, draws: Draws) -> dict[str, np.ndarray]:
+    uniforms, _, normals = draws(2 * states * branching, 0, 2 * states * branching)
+    count, shape = len(normals), (len(normals), 2 * states, branching + 1)
+    next_state, reward = np.empty(shape, np.int32), np.zeros(shape)
+    next_state[..., :-1] = _distinct(states, branching, uniforms)
+    next_state[..., -1] = np.arange(2 * states) // 2
+    reward[..., :-1] = normals.reshape(count, -1, branching)
+    return {"next_state": next_state.reshape(count, -1), "reward": reward.reshape(count, -1)}
 
 
 def _check_branching(states: int, branching: int) -> None:
@@ -115,10 +116,11 @@ def _template(states: int, actions: int, chances: np.ndarray, ends: np.ndarray) 
     )
 
 
-def _distinct(states: int, rows: int, count: int, rng: np.random.Generator) -> np.ndarray:
-    """`count` distinct states for each row, by Floyd's algorithm: int32[rows, count]."""
+def _distinct(states: int, count: int, uniforms: np.ndarray) -> np.ndarray:
+    """`count` distinct states for each pair, by Floyd's algorithm: int32[seeds, pairs, count]."""
     tops = np.arange(states - count, states)
-    chosen = (rng.random((count, rows)) * (tops[:, None] + 1)).astype(np.int32)
+    chosen = (uniforms.reshape(len(uniforms), count, -1) * (tops[:, None] + 1)).astype(np.int32)
     for place in range(1, count):
-        chosen[place, (chosen[:place] == chosen[place]).any(axis=0)] = tops[place]
-    return chosen.T
+        latest = chosen[:, place]
+        latest[(chosen[:, :place] == latest[:, None]).any(axis=1)] = tops[place]
+    return chosen.swapaxes(1, 2)
