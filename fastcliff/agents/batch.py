@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from fastcliff import Predictor, Step, Table
+from fastcliff import Predictor, Step, Table, row_sum
 from fastcliff.agents.episodic import EpisodeLearner
 
 INERTIA = 1e-12
@@ -20,24 +20,30 @@ class BatchUpdating(EpisodeLearner, Predictor):
     totals = Table("state", keep=False)
     """The sum of each state's rewards, or of its returns."""
     weights = Table("state", "state", keep=False)
-    """A state's errors add up to `totals[state] - weights[state] @ v`."""
+    """A state's TD errors add up to `totals[state] - weights[state] @ v`."""
     rows = Table("state", "state", keep=False)
 
     def learn(self, step: Step) -> None:
-        self.weights[step.state, step.state] += 1
         if self.target == "td":
             self.totals[step.state] += step.reward
+            self.weights[step.state, step.state] += 1
             self.weights[step.state, step.next_state] -= self.gamma * (not step.terminated)
         else:
             self.history.append(step)
 
     def end_episode(self) -> None:
-        if self.target == "mc":
-            total = 0.0
-            for time in range(self.t - 1, -1, -1):
-                total = self.history.reward(time) + self.gamma * total
-                self.totals[self.history.state(time)] += total
-        self.solve()
+        if self.target == "td":
+            self.solve()
+        else:
+            self.average()
+
+    def average(self) -> None:
+        """Monte Carlo's equations are separate: each value is the mean of its state's returns."""
+        total = 0.0
+        for time in range(self.t - 1, -1, -1):
+            state, total = self.history.state(time), self.history.reward(time) + self.gamma * total
+            self.totals[state] += total
+            self.v[state] = self.totals[state] / row_sum(self.visits[state])
 
     def solve(self) -> None:
         """Gaussian elimination. It needs no pivoting, as each row's diagonal outweighs the rest."""

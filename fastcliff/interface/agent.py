@@ -1,5 +1,6 @@
 """The class that every agent extends, and the step that it learns from."""
 
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from fastcliff.interface.declarations import Scratch, Table
@@ -141,9 +142,8 @@ class Agent:
     _greedy = Scratch("state", holds="int")
     _values = Scratch("state")
 
-    @property
-    def _alpha(self) -> float:
-        return self.alpha
+    _alpha: Any = property(attrgetter("alpha"))
+    """For fastcliff's own use. Only an agent that reads `alpha` has it refreshed at each step."""
 
     def _initial_value(self) -> float:
         return self.initial_value

@@ -135,9 +135,12 @@ class Blueprint:
         either = self.kind.chooses_first is None
         return True if either and "next_action" in self.names.used else self.kind.chooses_first
 
-    @property
-    def lockstep(self) -> bool:
-        return all(part.constants["lockstep"] for part in self.agent.all())
+    def lockstep(self, large: bool) -> bool:
+        """Whether its runs should take their steps together, on a large problem or a small one."""
+        return all(
+            part.constants["lockstep"] and not (large and part.constants.get("_alone_if_large"))
+            for part in self.agent.all()
+        )
 
     @property
     def columns(self) -> tuple[str, ...]:

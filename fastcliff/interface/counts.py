@@ -4,6 +4,7 @@ from typing import Any
 
 from fastcliff.interface.agent import Step
 from fastcliff.interface.declarations import Block, Scratch, Table
+from fastcliff.jit.objects import in_range
 
 
 class TransitionCounts(Block):
@@ -38,7 +39,8 @@ class TransitionCounts(Block):
     def total(self, state: Any, action: Any, values: Any) -> float:
         """The sum of `values[next_state]` over the steps from a cell that did not terminate."""
         found = 0.0
-        for place in range(self.lengths[state, action]):
+        for entry in range(self.lengths[state, action]):
+            place = in_range(self, entry)
             next_state = self.next_states[state, action, place]
             found += self.counts[state, action, place] * values[next_state]
         return found

@@ -66,6 +66,8 @@ class Block:
 
     lockstep = True
     """False if its loops take most of a step, so that runs are faster one at a time."""
+    _alone_if_large = False
+    """Whether that holds on large problems, whatever `lockstep` says."""
 
     _branch_free = _in_vectors = False
 

@@ -17,11 +17,11 @@ from fastcliff.interface.rows import (
     row_sum,
     softmax_weight,
 )
-from fastcliff.jit.functions import inline
+from fastcliff.jit.functions import by_type, inline
 from fastcliff.jit.generator import integers, threshold, ticket
 from fastcliff.jit.hints import branch, held, seldom
 from fastcliff.jit.rows import allows, items
-from fastcliff.jit.vector import real, where
+from fastcliff.jit.vector import in_lane, real, where
 from fastcliff.jit.words import bits
 
 
@@ -162,7 +162,7 @@ class UpperConfidenceBound(Exploration):
 
     def bounds(self, state: Any, values: Row) -> Row:
         visits = self.agent.visits[state]
-        spread = math.log(real(row_sum(visits) + 1))
+        spread = _logarithm(real(row_sum(visits) + 1))
         return row_map(_upper_bound, values, visits, spread, self.agent.ucb_weight)
 
     def expected(self, state: Any) -> Any:
@@ -173,6 +173,21 @@ class UpperConfidenceBound(Exploration):
 
     def probabilities(self, state: Any) -> Row:
         return _shared_by_best(self.bounds(state, self.agent.q[state]))
+
+
+def _logarithm(count: Any) -> Any:
+    return math.log(count)
+
+
+@by_type(_logarithm)
+def _logarithm_in_lanes(count: Any) -> Any:
+    """On a bandit all lanes have the same count, and one call of the C library serves them."""
+
+    def logarithm(count: Any) -> Any:
+        first = in_lane(count, 0)
+        return math.log(count) if bits(count != first) else math.log(first)
+
+    return logarithm
 
 
 @inline

@@ -28,13 +28,12 @@ class History(Block):
         self.rewards = Scratch(latest or "step")
         if first_visits:
             dimensions = ("state", "action") if self.of_cells else ("state",)
-            self.last_episode = Scratch(*dimensions, holds="int", cleared=True)
-            """The latest episode with a visit, counted from 1."""
-            self.firsts = Scratch(latest or "step", holds="int")
-        self.newest = self.length = 0
+            self.first_steps = Scratch(*dimensions, holds="int", cleared=True)
+            """The first visit in the latest episode that had one, among the run's steps from 1."""
+        self.newest = self.length = self.earlier = 0
 
     def begin_episode(self) -> None:
-        self.newest, self.length = -1, 0
+        self.newest, self.length, self.earlier = -1, 0, self.earlier + self.length
 
     def append(self, step: Step) -> None:
         """Call it from `learn`."""
@@ -45,9 +44,9 @@ class History(Block):
         self.cells[newest], self.rewards[newest] = cell, step.reward
         self.length += 1
         if self.first_visits:
-            visited, episode = self._visited(cell), self.agent._episodes + 1
-            self.firsts[in_range(self, newest)] = episode - self.last_episode[visited]
-            self.last_episode[visited] = episode
+            visited = self._visited(cell)
+            first, now = self.first_steps[visited], self.earlier + self.length
+            self.first_steps[visited] = where(first > self.earlier, first, now)
 
     def cell(self, time: Any) -> Any:
         """The state and the action at that time."""
@@ -66,7 +65,7 @@ class History(Block):
 
     def is_first_visit(self, time: Any) -> Any:
         """Whether no earlier step of the episode had the same cell, or state."""
-        return self.firsts[self._place(time)] != 0
+        return self.first_steps[self._visited(self.cell(time))] == self.earlier + time + 1
 
     def _visited(self, cell: Any) -> Any:
         if self.of_cells:

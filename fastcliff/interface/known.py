@@ -7,7 +7,7 @@ import numpy as np
 
 from fastcliff.envs.game import Game
 from fastcliff.envs.mdp import MDP
-from fastcliff.interface.declarations import Block
+from fastcliff.interface.declarations import Block, Scratch
 from fastcliff.interface.prediction import Given
 from fastcliff.interface.rows import row_max
 from fastcliff.jit.vector import where
@@ -100,17 +100,19 @@ class Horizon(Block):
     """How far ahead rewards count: the steps that are left, or 1 / (1 - γ) if that is less."""
 
     left = Known(steps_left, "state", dtype=int)
+    horizons = Scratch("state")
     longest = 0.0
     """The largest of any state."""
 
     def begin_run(self) -> None:
-        self.longest = 0.0
+        self.longest, discounted = 0.0, 1 / (1 - self.agent.gamma)
         for state in range(self.agent.n_states):
-            self.longest = max(self.longest, self.at(state))
+            left = self.left[state]
+            self.horizons[state] = where((left > 0) & (left < discounted), left * 1.0, discounted)
+            self.longest = max(self.longest, self.horizons[state])
 
     def at(self, state: Any) -> Any:
-        left, discounted = self.left[state], 1 / (1 - self.agent.gamma)
-        return where((left > 0) & (left < discounted), left * 1.0, discounted)
+        return self.horizons[state]
 
 
 def _last_first(problem: MDP | Game) -> np.ndarray:
@@ -129,9 +131,15 @@ def _follower_places(problem: MDP | Game) -> np.ndarray:
 class Stages(Horizon):
     """The order of the states in time, as far as the problem has one."""
 
-    order = Known(_last_first, "state", dtype=int)
+    _order = Known(_last_first, "state", dtype=int)
+    order = Scratch("state", holds="state")
     """The states, with those that have the fewest steps left first."""
     places = Known(_follower_places, "state", 2, dtype=int)
+
+    def begin_run(self) -> None:
+        super().begin_run()
+        for place in range(self.agent.n_states):
+            self.order[place] = self._order[place]
 
     def is_finite(self) -> bool:
         """Whether no state can come round again, so that one pass in `order` solves a model."""

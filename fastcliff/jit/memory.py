@@ -84,7 +84,8 @@ def gather(builder: Any, places: list[Any], tag: str = "table") -> Any:
 
 
 def scatter(builder: Any, places: list[Any], items: Any, tag: str = "table") -> None:
-    for lane, address in enumerate(places):
+    """Where lanes have the same address, the first one's item stays."""
+    for lane, address in reversed(list(enumerate(places))):
         item = builder.extract_element(items, I32(lane)) if len(places) > 1 else items
         apart(builder, builder.store(item, address), tag)
 
@@ -188,18 +189,6 @@ def set_items(typing: Any, pointer: Any, first: Any, items: Any) -> Any:
         apart(builder, builder.store(args[2], address, align=8), "table")
 
     return types.void(pointer, types.int64, items), codegen
-
-
-@intrinsic
-def add_at(typing: Any, pointer: Any, index: Any, amounts: Any) -> Any:
-    """`pointer[index] += amounts`, lane after lane, so that an index may repeat."""
-
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        for lane, address in enumerate(addresses(builder, *args[:2])):
-            amount = builder.extract_element(args[2], I32(lane)) if width_of(index) > 1 else args[2]
-            scatter(builder, [address], builder.fadd(load(builder, address), amount))
-
-    return types.void(pointer, index, amounts), codegen
 
 
 @intrinsic

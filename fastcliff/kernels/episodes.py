@@ -61,16 +61,21 @@ def turn_over(run: Run, job: Job, variant: "Variant") -> bool:
 
 
 @inline
-def can_restart(run: Run, job: Job) -> Any:
-    """Whether a bandit's pull is neither at a checkpoint nor among the last `RECENT`."""
+def can_restart(run: Run) -> Any:
+    """Whether a bandit's pull is short of a checkpoint."""
     pulls = run.tally.steps + 1
-    early = pulls + RECENT <= min(job.episodes, job.steps)
-    return early & (pulls < run.pause_episodes) & (pulls < run.pause_steps)
+    return (pulls < run.pause_episodes) & (pulls < run.pause_steps)
+
+
+@inline
+def is_recent(run: Run, job: Job) -> Any:
+    """Whether a bandit's pull is among the last `RECENT`."""
+    return run.tally.steps + RECENT >= min(job.episodes, job.steps)
 
 
 @inline
 def restart(run: Run, job: Job, variant: "Variant") -> None:
-    """`turn_over` for a vector of runs that `can_restart`, bar their curves and first actions."""
+    """`turn_over` for a vector of runs that `can_restart`, bar records and first actions."""
     tally = run.tally
     tally.episodes = tally.steps = tally.steps + 1
     tally.total = tally.reward = tally.reward + run.total
@@ -111,8 +116,7 @@ def _end_episode(run: Run, job: Job, finished: bool) -> bool:
     if not finished:
         return False
     if tally.episodes + RECENT >= job.episodes or by_steps(job):
-        place = 2 * (tally.episodes % RECENT)
-        run.recent[place], run.recent[place + 1] = total, length
+        recording.add_to_recent(run, total, length)
     tally.episodes += 1
     tally.total += total
     if job.bins:

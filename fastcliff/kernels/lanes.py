@@ -17,8 +17,8 @@ from fastcliff.jit.struct import View, at_address, copy, get_word, lanes_at, on_
 from fastcliff.jit.threads import report, stopped
 from fastcliff.jit.words import bits, highest_bit, lowest_bit
 from fastcliff.kernels import environment
-from fastcliff.kernels.episodes import by_steps, can_restart, restart, turn_over
-from fastcliff.kernels.recording import add_to_curve, assign_slot
+from fastcliff.kernels.episodes import by_steps, can_restart, is_recent, restart, turn_over
+from fastcliff.kernels.recording import add_to_curve, add_to_recent, assign_slot
 from fastcliff.kernels.records import FIRST_SETTING, JOB, Job, Run
 from fastcliff.kernels.steps import act, choose, count, learn, step
 
@@ -154,11 +154,16 @@ def _settle(lanes: Run, owed: int) -> None:
 @inline
 def _all_restart(lanes: Run, busy: int, job: Job, variant: "Variant") -> bool:
     """Begin every lane's next episode, unless one of them needs more than that."""
-    ready = owed = 0
+    ready = recent = owed = 0
     for first in range(0, busy, variant.width):
-        ready |= bits(can_restart(lanes_at(lanes, first, variant.width), job)) << first
+        runs = lanes_at(lanes, first, variant.width)
+        ready |= bits(can_restart(runs)) << first
+        recent |= bits(is_recent(runs, job)) << first
     if ~ready & (1 << busy) - 1:
         return False
+    for lane in range(busy if recent & (1 << busy) - 1 else 0):
+        run = lanes_at(lanes, lane, 1)
+        add_to_recent(run, run.total, 1)
     for lane in range(busy if job.bins else 0):
         run = lanes_at(lanes, lane, 1)
         add_to_curve(run, job, run.total, 1)

@@ -8,7 +8,7 @@ from fastcliff.jit.generator import reseed
 from fastcliff.jit.hints import rarely
 from fastcliff.jit.memory import address_of, as_words
 from fastcliff.jit.struct import advanced, copy, get_word, set_word
-from fastcliff.jit.words import as_real
+from fastcliff.jit.words import as_real, signed, unsigned
 from fastcliff.kernels.records import FIRST_SETTING, RECENT, Job, Run
 
 
@@ -64,6 +64,12 @@ def _await_checkpoint(run: Run, job: Job) -> None:
     point = job.checkpoints[min(run.checkpoint, job.checkpoint_count - 1)]
     run.pause_episodes = job.episodes if job.steps < job.episodes else point
     run.pause_steps = point if job.steps < job.episodes else job.steps
+
+
+@inline
+def add_to_recent(run: Run, total: float, length: int) -> None:
+    place = 2 * signed(unsigned(run.tally.episodes) % unsigned(RECENT))
+    run.recent[place], run.recent[place + 1] = total, length
 
 
 @inline

@@ -75,7 +75,7 @@ def choose(run: Run, job: Job, variant: "Variant") -> None:
 
 @inline
 def learn(run: Run, job: Job, variant: "Variant") -> None:
-    over = run.arrival < 0
+    over = terminated(run) | variant.shape.bandit  # Known, it spares the next state's row.
     last = Step(
         variant.state_taken(run),
         variant.action_taken(run),

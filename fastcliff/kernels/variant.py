@@ -49,7 +49,8 @@ class Variant(Constants):
             design.epsilon_by_visits,
             design.refreshes_alpha,
         )
-        self.lockstep, self.has_own_values = blueprint.lockstep, blueprint.defines("state_value")
+        self.lockstep = blueprint.lockstep(flat.shape.large)
+        self.has_own_values = blueprint.defines("state_value")
         self.has_side_rng = "side_rng" in blueprint.names.used
         self.defers = not self.has_own_act and not {"rng", "choose", "act"} & used
         """Whether nothing draws between the choice of an action and the end of the step."""

@@ -130,7 +130,7 @@ class Trainer:
         launcher = self.launcher
         self._check_schedules()
         if self.chosen.device == "cuda":
-            if self.blueprint.lockstep:
+            if self.launcher.variant.lockstep:
                 gpu.check_card()
             if self.way != IN_VECTORS:
                 raise InputError(
@@ -145,7 +145,7 @@ class Trainer:
         """How its runs take their steps, in words."""
         if isinstance(self.launcher, PlainLauncher):
             return "as plain Python"
-        if not self.blueprint.lockstep:
+        if not self.launcher.variant.lockstep:
             return "one run at a time, since its loops are most of a step"
         obstacles = Variant(self.launcher.design, self.stack.flat, 4).obstacles
         obstacles.pop("count", None)

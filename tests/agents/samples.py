@@ -67,6 +67,17 @@ class DenseTraces(Agent):
         self.e *= self.gamma * self.trace_decay
 
 
+class TracesOnArrays(Agent):
+    """Traces over a table that a NumPy function has made into an array."""
+
+    traces = fastcliff.Traces()
+
+    def learn(self, step):
+        cell = step.state, step.action
+        error = step.reward + np.sort(self.q[step.next_state])[-1] - self.q[cell]
+        self.traces.spread(self.q, cell, self.traces.get(cell) + 1, error, self.trace_decay)
+
+
 class ActorCritic(Agent):
     """Its own policy and values, and arithmetic on rows, all in vectors."""
 

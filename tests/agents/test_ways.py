@@ -33,6 +33,21 @@ def test_on_the_cliff(method):
     assert_same_in_every_way(methods=method, episodes=5, max_steps=40)
 
 
+@pytest.mark.parametrize("states", [5, 101])
+@pytest.mark.parametrize("method", ["td-lambda", "sarsa-lambda", samples.TracesOnArrays])
+def test_traces_on_tables_that_are_gone_through_whole_or_by_a_list(method, states):
+    problem = {"env": "random-walk", "env_option": {"states": states, "left-reward": -1}}
+    options = {"lambdas": [0, 1e-5, 0.5, 1], "episodes": 6, "max_steps": 150, "initial_values": 1}
+    assert_same_in_every_way(range(4), methods=method, **problem, **options)
+
+
+@pytest.mark.parametrize("budget", ["episodes", "steps"])
+def test_a_bandits_pulls_past_checkpoints_and_into_the_last_hundred(budget):
+    averages = {"methods": "q-learning", "alphas": 1, "alpha_schedules": "visits"}
+    options = {"explorations": "ucb", "checkpoints": 3, budget: 230}
+    assert_same_in_every_way(range(11), env="bandit", **averages, **options)
+
+
 @pytest.mark.parametrize("noise", ["gamma", "beta"])
 def test_draws_that_reject_and_tables_that_parameters_size(noise):
     param = {"noise": noise, "members": [1, 4]}
