@@ -30,6 +30,8 @@ class Match(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Match"]) -> "Match":
+        if len(parts) == 1:
+            return parts[0]
         results, traces, tallies = zip(*parts, strict=True)
         return cls(np.concatenate(results), np.concatenate(traces), np.sum(tallies, axis=0))
 
@@ -112,8 +114,8 @@ class Series:
         if (n := len(deals)) < 2:
             return Interval(mean, np.nan, np.nan)
         deviations = deals - mean
-        squares = deviations * deviations
-        sd, cubes = np.sqrt(squares.sum() / (n - 1)), (squares * deviations).sum()
+        sd = np.sqrt(np.einsum("i,i", deviations, deviations) / (n - 1))
+        cubes = np.einsum("i,i,i", deviations, deviations, deviations)
         return Interval(mean, *mean_interval(mean, sd, n, level, skew=skewness(cubes, sd, n)))
 
     def repeats(self, match: Match) -> bool:

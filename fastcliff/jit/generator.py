@@ -210,6 +210,12 @@ def _pair(low: Any, high: Any, place: int) -> Any:
 def reseed(rng: Generator, seed: Any, child: int) -> None:
     """Start `rng` as `default_rng(seed)` if `child` is -1, else as that generator's child."""
     rarely()
+    _start(rng, seed, child)
+
+
+@inline
+def _start(rng: Generator, seed: Any, child: int) -> None:
+    """Inside a loop over children, the compiler mixes the seed only once."""
     a, b = _hash(unsigned(seed) & LOW, _HASH_IN, 0), _hash(unsigned(seed) >> 32, _HASH_IN, 1)
     c, d = _hash(ZERO, _HASH_IN, 2), _hash(ZERO, _HASH_IN, 3)
     b, c, d = _mix(b, a, 4), _mix(c, a, 5), _mix(d, a, 6)
@@ -240,7 +246,7 @@ def new_generator(seed: int, child: int) -> Any:
 def _new_generator(seed: Any, child: Any) -> Any:
     def create(seed: Any, child: Any) -> Any:
         rng = on_stack(GENERATOR, 0)
-        reseed(rng, np.int64(seed), child)
+        _start(rng, np.int64(seed), child)
         return rng
 
     return create

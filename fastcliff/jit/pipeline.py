@@ -43,11 +43,29 @@ class KernelLibrary(codegen.JITCodeLibrary):
         They are renamed too, or the loader would give them to any later function that calls one.
         Numba's runtime stays as it is, since needless reference counts are found by their names.
         """
+        self._drop_reference_counts()
         for function in self._final_module.functions:
             if function.linkage == llvm.Linkage.linkonce_odr and function.name.startswith("_Z"):
                 function.linkage, function.name = "internal", f"{function.name}.private"
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
+
+    def _drop_reference_counts(self) -> None:
+        """A kernel that neither makes nor adopts an array has nothing to count.
+
+        Numba keeps the calls wherever an exception may pass, as it may in all users' code.
+        """
+        module = self._final_module
+        runtime = {f.name for f in module.functions if f.name.startswith("NRT_")}
+        if runtime and runtime <= {"NRT_incref", "NRT_decref"}:
+            bodies = (
+                f"define void @{name}(i8* %0) alwaysinline {{ ret void }}" for name in runtime
+            )
+            empty = llvm.parse_assembly("\n".join(bodies))
+            empty.triple, empty.data_layout = module.triple, module.data_layout
+            module.link_in(empty)
+            for name in runtime:
+                module.get_function(name).linkage = "internal"
 
 
 class KernelCompiler(compiler.Compiler):

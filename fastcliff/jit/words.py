@@ -46,7 +46,7 @@ def unsigned(value: Any) -> Any:
 
 @primitive(unsigned)
 def _unsigned(typing: Any, value: Any) -> Any:
-    return _reinterpret(value, types.uint64)
+    return _reinterpret(types.int64 if value == types.int32 else value, types.uint64)
 
 
 @intrinsic

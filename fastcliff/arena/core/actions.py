@@ -16,6 +16,7 @@ from fastcliff.arena.core.layout import (
 )
 from fastcliff.envs.game import NO_ACTION
 from fastcliff.jit.functions import inline
+from fastcliff.jit.words import unsigned
 
 
 @inline
@@ -30,11 +31,11 @@ def list_legal(game: GameCode, work: Workspace, seat: int, by_position: bool) ->
     count = game.legal(work.state, seat, work.legal)
     if game.checked:
         check(work, 0 <= count <= len(work.legal), BAD_COUNT, seat, count)
-        for place in range(count):
-            check(work, 0 <= work.legal[place] < game.actions, BAD_ID, seat, work.legal[place])
-    if game.checked or by_position:
-        for place in range(count):
-            work.position[work.legal[place]] = place
+    for place in range(count if game.checked or by_position else 0):
+        action = work.legal[place]
+        if game.checked:
+            check(work, 0 <= action < game.actions, BAD_ID, seat, action)
+        work.position[unsigned(action)] = place
     return count
 
 
@@ -42,7 +43,8 @@ def list_legal(game: GameCode, work: Workspace, seat: int, by_position: bool) ->
 def _is_legal(game: GameCode, work: Workspace, count: int, action: int) -> bool:
     if not 0 <= action < game.actions:
         return False
-    return work.position[action] < count and work.legal[work.position[action]] == action
+    place = work.position[action]
+    return place < count and work.legal[unsigned(place)] == action
 
 
 @inline

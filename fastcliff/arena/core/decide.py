@@ -16,9 +16,10 @@ from fastcliff.arena.core.layout import (
     GameCode,
     Workspace,
 )
-from fastcliff.arena.core.sparse import find
+from fastcliff.arena.core.sparse import cell_at, find
 from fastcliff.envs.game import NO_ACTION
 from fastcliff.jit.functions import inline
+from fastcliff.jit.words import unsigned
 
 ONE_SIDED_Z = 1.645
 
@@ -26,22 +27,24 @@ ONE_SIDED_Z = 1.645
 @inline
 def _index_labels(work: Workspace, slot: Any) -> None:
     for index in range(slot["start"], slot["start"] + slot["count"]):
-        work.where[work.cells[index]["label"]] = index
+        work.where[unsigned(cell_at(work.cells, index)["label"])] = index
 
 
 @inline
 def _cell(work: Workspace, slot: Any, label: int) -> int:
     """The cell of `label` in the block just indexed; -1 if it has none."""
-    index = work.where[label]
+    index = work.where[unsigned(label)]
     inside = slot["start"] <= index < slot["start"] + slot["count"]
-    return index if inside and work.cells[index]["label"] == label else -1
+    return index if inside and cell_at(work.cells, index)["label"] == label else -1
 
 
 @inline
 def _trusted_cell(work: Workspace, player: Any, slot: Any, label: int) -> int:
     """Like `_cell`, but only if it has enough visits."""
     index = _cell(work, slot, label)
-    return index if index >= 0 and work.cells[index]["visits"] >= player["min_visits"] else -1
+    return (
+        index if index >= 0 and cell_at(work.cells, index)["visits"] >= player["min_visits"] else -1
+    )
 
 
 @inline
@@ -53,7 +56,7 @@ def _best_mean(
     for place in range(size):
         index = _trusted_cell(work, player, slot, label_of(game, work, which, options[place]))
         if index >= 0:
-            mean = work.cells[index]["mean"]
+            mean = cell_at(work.cells, index)["mean"]
             chosen = options[place] if mean > best else chosen
             best = mean if mean > best else best
     return chosen, TOO_FEW if chosen == NO_ACTION else FROM_TABLE
@@ -79,13 +82,15 @@ def _cautious(
     base = _trusted_cell(work, player, slot, label_of(game, work, which, baseline))
     if base < 0:
         return NO_ACTION, TOO_FEW
-    best, chosen, cause = work.cells[base]["mean"], NO_ACTION, TOO_FEW
+    best, chosen, cause = cell_at(work.cells, base)["mean"], NO_ACTION, TOO_FEW
     for place in range(size):
         index = _trusted_cell(work, player, slot, label_of(game, work, which, options[place]))
         if index >= 0 and index != base:
             cause = NO_BETTER
-            if work.cells[index]["mean"] > best and _beats(work.cells[index], work.cells[base]):
-                best, chosen = work.cells[index]["mean"], options[place]
+            if cell_at(work.cells, index)["mean"] > best and _beats(
+                cell_at(work.cells, index), cell_at(work.cells, base)
+            ):
+                best, chosen = cell_at(work.cells, index)["mean"], options[place]
     return chosen, cause if chosen == NO_ACTION else FROM_TABLE
 
 
@@ -95,7 +100,7 @@ def _explores(work: Workspace, player: Any, slot: Any, rng: Any) -> bool:
     if player["epsilon_power"] > 0:
         visits = 1.0
         for index in range(slot["start"], slot["start"] + slot["count"]):
-            visits += work.cells[index]["visits"]
+            visits += cell_at(work.cells, index)["visits"]
         epsilon /= math.pow(visits, player["epsilon_power"])
     return epsilon > 0 and rng.random() < epsilon
 
@@ -151,7 +156,7 @@ def _fall_back(
 
 @inline
 def _log_move(work: Workspace, seat: int, key: int, slot: Any, label: int, action: int) -> None:
-    move = work.trail[seat, work.lengths[seat]]
+    move = work.trail[seat, unsigned(work.lengths[seat])]
     move["key"], move["label"], move["action"] = key, label, action
     move["cell"] = _cell(work, slot, label)
     work.lengths[seat] += 1
@@ -171,12 +176,12 @@ def decide(game: GameCode, work: Workspace, who: int, seat: int, rng: Any) -> in
     if player["counts_merged"]:
         _count_merged(game, work, who, count)
     key = game.key(player["state_key"], work.state, seat)
-    slot = work.slots[find(work.slots, player["first_slot"], player["bits"], key)]
+    slot = find(work.slots, player["first_slot"], player["bits"], key)
     action, cause = _choose(game, work, player, seat, count, slot, rng)
     work.tally[who, cause] += 1
     if action == NO_ACTION:
         action = _fall_back(game, work, player, seat, count, rng)
     if game.sums_rewards:
-        work.trail[seat, work.lengths[seat]]["paid"] = work.paid[0]
+        work.trail[seat, unsigned(work.lengths[seat])]["paid"] = work.paid[0]
     _log_move(work, seat, key, slot, label_of(game, work, player["action_key"], action), action)
     return action

@@ -127,8 +127,13 @@ def _record_game(game: GameCode, work: Workspace, run: Any) -> bool:
 
 
 @inline
+def end_of_bin(run: Any, played: int) -> int:
+    """The games played by the end of the curve's bin that this many reach into."""
+    return min((played + run["bin"] - 1) // run["bin"] * run["bin"], run["games"])
+
+
 def ends_bin(run: Any, played: int) -> bool:
-    return played % run["bin"] == 0 or played == run["games"]
+    return played == end_of_bin(run, played)
 
 
 @inline
@@ -177,7 +182,7 @@ def play_next(game: GameCode, work: Workspace, run: Any, streams: Any) -> None:
 def learn(game: GameCode, work: Workspace, runs: Any, marks: Any, turns: int, streams: Any) -> None:
     """Go on with a run for about `turns`, or until it ends, or its table is full (`pending`)."""
     run, learner = runs[0], work.players[FIRST]
-    pause = run["turns"] + turns
+    pause, next_mark = run["turns"] + turns, 0
     while (
         run["pending"]
         or run["tests"] < run["tests_due"]
@@ -193,7 +198,9 @@ def learn(game: GameCode, work: Workspace, runs: Any, marks: Any, turns: int, st
             learner["epsilon"] = scheduled(
                 run["shape"], run["epsilon"], learner["epsilon"], run["end"], run["rate"], progress
             )
-        if ends_bin(run, run["played"]):
+        if run["played"] > next_mark:
+            next_mark = end_of_bin(run, run["played"])
+        if run["played"] == next_mark:
             run["tests_due"] = tests_by(run["played"])
             mark(work, run, marks)
 

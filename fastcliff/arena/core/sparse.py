@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastcliff.jit.functions import inline
+from fastcliff.jit.words import unsigned
 
 SLOT = np.dtype([("key", "i8"), ("start", "i4"), ("count", "i4")], align=True)
 """A state key and its block. It is vacant while `count` is 0."""
@@ -31,26 +32,35 @@ _GOLDEN = np.int64(0x9E3779B97F4A7C15 - 2**64)
 
 
 @inline
-def find(slots: Any, first: int, bits: int, key: int) -> int:
+def cell_at(cells: Any, index: int) -> Any:
+    """`cells[index]`. Unsigned, an index needs no test of whether it counts from the end."""
+    return cells[unsigned(index)]
+
+
+@inline
+def find(slots: Any, first: int, bits: int, key: int) -> Any:
     """The slot that holds `key` or would, among `2**bits` from `first` (Fibonacci hashing)."""
     mask = (1 << bits) - 1
     place: Any = np.int64(key) * _GOLDEN >> 64 - bits & mask
-    while slots[first + place]["count"] != 0 and slots[first + place]["key"] != key:
+    while True:
+        slot = slots[unsigned(first + place)]
+        if slot["count"] == 0 or slot["key"] == key:
+            return slot
         place = place + 1 & mask
-    return first + place
 
 
 def fill_index(slots: Any, bits: int, entries: Any) -> None:
     """Put `entries`, whose keys are distinct, into vacant `slots`."""
     for entry in entries:
-        slots[find(slots, 0, bits, entry["key"])] = entry
+        slot = find(slots, 0, bits, entry["key"])
+        slot["key"], slot["start"], slot["count"] = entry["key"], entry["start"], entry["count"]
 
 
 @inline
 def _cell_of(cells: Any, slot: Any, label: int) -> int:
     found = -1
     for index in range(slot["start"], slot["start"] + slot["count"]):
-        found = index if cells[index]["label"] == label else found
+        found = index if cell_at(cells, index)["label"] == label else found
     return found
 
 
@@ -84,13 +94,13 @@ def record(
     also lets an episode be recorded again from its start after the table has grown.
     """
     index = move["cell"]
-    if index < 0 or cells[index]["label"] == _MOVED:
-        slot = slots[find(slots, 0, bits, move["key"])]
+    if index < 0 or cell_at(cells, index)["label"] == _MOVED:
+        slot = find(slots, 0, bits, move["key"])
         index = _cell_of(cells, slot, move["label"])
         index = _add_cell(slots, cells, usage, slot, move) if index < 0 else index
         if index < 0:
             return False
-    cell = cells[index]
+    cell = cell_at(cells, index)
     if cell["action"] != move["action"]:
         cell["action"] = MIXED
     if cell["stamp"] < stamp:
