@@ -80,8 +80,8 @@ def test_measuring(race, command, matches):
     race(f"arena: {command} on duel, {available_threads()} threads", entries, unit="games")
 
 
-def slow_pig():
-    """Pig, with an engine that takes a few milliseconds a game."""
+def slow_pig(work):
+    """Pig, with an engine that adds up so many numbers at each step."""
     pig = plugins.load(f"{Path(__file__).parents[1] / 'docs' / 'examples' / 'pig.py'}:pig")
     engine, legal, step = pig.new_state, pig.legal, pig.step
 
@@ -89,17 +89,21 @@ def slow_pig():
         __init__, restart, moves, play = engine.__init__, engine.restart, engine.moves, engine.play
 
     def slow_step(state, actions, rng):
-        sum(range(10_000))
+        sum(range(work))
         return step(state, actions, rng)
 
     return replace(pig, new_state=Slow, legal=legal, step=slow_step)
 
 
+@pytest.mark.parametrize(
+    ("work", "games"), [(10_000, 2000), pytest.param(30_000, 4000, marks=pytest.mark.long)]
+)
 @pytest.mark.parametrize("command", ["train", "gate"])
-def test_an_outside_engine_on_two_workers(race, command, monkeypatch):
+def test_an_outside_engine_on_two_workers(race, command, work, games, monkeypatch):
+    """A quick engine, and one of about 100 games a second. Starting the workers counts."""
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "docs" / "examples")  # For workers.
-    game, games, answers = slow_pig(), GAMES // 500, []
-    trained = arena.train(game=game, games=games // 4, threads=1)
+    game, answers = slow_pig(work), []
+    trained = arena.train(game=game, games=300, threads=1)
 
     def on(threads):
         def run():
@@ -112,7 +116,8 @@ def test_an_outside_engine_on_two_workers(race, command, monkeypatch):
 
         return run
 
-    race(f"arena: {command} an uncompiled game", {"two workers": on(2), "one": on(1)}, unit="games")
+    title, entries = f"arena: {command} on {games:,} uncompiled games", {"two": on(2), "one": on(1)}
+    race(title, entries, unit="games", rounds=1)
     assert all(answer.equals(answers[0]) for answer in answers)
 
 
@@ -122,13 +127,13 @@ from fastcliff import arena
 
 game, command, games = sys.argv[1], sys.argv[2], int(sys.argv[3])
 tables = arena.train(game=game, games=games // 10, threads=1)
-arena.league(tables, "random", games=2, threads=1)
-start = time.perf_counter()
-if command == "train":
-    arena.train(game=game, games=games, threads=1)
-else:
-    arena.league(tables, "random", games=games, threads=1)
-print(time.perf_counter() - start)
+for request in sys.stdin:
+    start = time.perf_counter()
+    if command == "train":
+        arena.train(game=game, games=games, threads=1)
+    else:
+        arena.league(tables, "random", games=games, threads=1)
+    print(time.perf_counter() - start, flush=True)
 """
 
 
@@ -139,11 +144,20 @@ def test_compiled_games_against_an_earlier_release(race, tmp_path, game, command
     if not (earlier := os.environ.get("EARLIER_PYTHON")):
         pytest.skip("set EARLIER_PYTHON")
     nim = Path(__file__).parents[1] / "tests" / "arena" / "format-1" / "nim.py"
-    games = GAMES // 4 if game == "duel" else 3 * GAMES
-    arguments = "-c", TIMED, f"{nim}:nim" if game == "nim" else game, command, str(games)
+    games = GAMES // 10 if game == "duel" else GAMES
+    arguments = "-E", "-c", TIMED, f"{nim}:nim" if game == "nim" else game, command, str(games)
+    how = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": tmp_path}
 
-    def timed(*python):
-        return lambda: (games, float(subprocess.check_output([*python, *arguments], cwd=tmp_path)))
+    def timed(process):
+        def run():
+            print(file=process.stdin, flush=True)
+            return games, float(process.stdout.readline())
 
-    entries = {"fastcliff": timed(sys.executable), "earlier": timed(earlier, "-E")}
-    race(f"arena: {command} on {game}, one core", entries, unit="games")
+        return run
+
+    with (
+        subprocess.Popen([sys.executable, *arguments], **how) as ours,
+        subprocess.Popen([earlier, *arguments], **how) as theirs,
+    ):
+        entries = {"fastcliff": timed(ours), "earlier": timed(theirs)}
+        race(f"arena: {command} on {game}, one core", entries, unit="games", rounds=9)

@@ -15,9 +15,7 @@ from fastcliff.arena.core.layout import CAUSES, FIRST, FROM_TABLE
 from fastcliff.arena.engine import Engine, Lineup
 from fastcliff.arena.players import Player
 from fastcliff.arena.table import Names, bits
-from fastcliff.arena.workers import Workers, chunk_size, chunks
-
-_SMALLEST_CHUNK = 2000  # Of compiled games: fewer take less time than it costs to hand them out.
+from fastcliff.arena.workers import Workers, chunks
 
 
 class Match(NamedTuple):
@@ -139,11 +137,7 @@ class Series:
         if audit:
             lineup.players["counts_merged"][FIRST] = lineup.players["needs_legal"][FIRST] = True
         workers, engine = self.workers or (Workers(), self.engine)
-        least = _SMALLEST_CHUNK if self.engine.compiled else 1
-        cuts = (
-            chunks(*span, workers.count, chunk_size(self.engine), least)
-            for span in pairwise([0, *stops])
-        )
+        cuts = (chunks(*span, workers.count, self.engine) for span in pairwise([0, *stops]))
         tasks = ((self.seed, self.opening, games) for cut in cuts for games in cut)
         parts, played = [], 0
         with workers.sharing(lineup) as shared:

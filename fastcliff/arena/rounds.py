@@ -6,21 +6,22 @@ A round adds a sixteenth to the games so far, which leaves the sample means all 
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
+from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import typeof, types
+from numba import from_dtype, types
 from numpy.typing import NDArray
 
 from fastcliff.arena.core import loops
-from fastcliff.arena.core.layout import FIRST, MOVE
-from fastcliff.arena.core.sparse import record_all
+from fastcliff.arena.core.layout import FIRST, MOVE, RUN, Workspace
+from fastcliff.arena.core.sparse import CELL, SLOT, record_all
 from fastcliff.arena.core.streams import FOR_TESTS, round_streams
 from fastcliff.arena.engine import Engine, Lineup
 from fastcliff.arena.learner import Learner
 from fastcliff.arena.table import Names, bits
-from fastcliff.arena.workers import Workers, chunk_size, chunks
+from fastcliff.arena.workers import Workers, chunks
 from fastcliff.jit.cache import compiled
 from fastcliff.jit.schedules import scheduled
 
@@ -66,27 +67,31 @@ def in_rounds(learner: Learner, workers: Workers, engine: Any) -> Iterator[None]
             )
         tasks = _tasks(learner, min(games.stop, learner.games), workers.count)
         with workers.sharing(learner.frozen) as frozen:
-            for played in workers.map(_play, tasks, engine, frozen):
+            for played in chain.from_iterable(workers.map(_play_all, tasks, engine, frozen)):
                 _record(learner, played)
                 yield
 
 
-def _tasks(learner: Learner, stop: int, workers: int) -> Iterator[_Task]:
-    """The games up to `stop`, cut also where a bin of the curve ends."""
+def _tasks(learner: Learner, stop: int, workers: int) -> Iterator[list[_Task]]:
+    """The games up to `stop`, in chunks. Each is cut into tasks where a bin of the curve ends."""
     run, tests, runs = learner.run, int(learner.run["tests"]), learner.runs.copy()
-    for games in chunks(learner.played, stop, workers, chunk_size(learner.engine)):
-        cuts = [n for n in games[1:] if loops.ends_bin(run, n)]
-        for first, last in pairwise([games.start, *cuts, games.stop]):
-            due = loops.tests_by(last) if loops.ends_bin(run, last) else tests
-            yield _Task(range(first, last), range(tests, due), learner.setting.seed, runs)
-            tests = due
+    for games in chunks(learner.played, stop, workers, learner.engine):
+        tasks, first = [], games.start
+        while first < games.stop:
+            mark = int(loops.end_of_bin(run, first + 1))
+            last, due = (mark, loops.tests_by(mark)) if mark <= games.stop else (games.stop, tests)
+            tasks.append(_Task(range(first, last), range(tests, due), learner.setting.seed, runs))
+            first, tests = last, due
+        yield tasks
 
 
-def _play(engine: Engine, frozen: Lineup, task: _Task) -> _Played:
-    work, run = (
-        engine.workspace(frozen._replace(players=frozen.players.copy())),
-        task.runs.copy()[0],
-    )
+def _play_all(engine: Engine, frozen: Lineup, tasks: list[_Task]) -> list[_Played]:
+    work = engine.workspace(frozen._replace(players=frozen.players.copy()))
+    return [_play(engine, work, task) for task in tasks]
+
+
+def _play(engine: Engine, work: Workspace, task: _Task) -> _Played:
+    run, work.tally[:] = task.runs.copy()[0], 0
     moves, returns, stamps, results = [np.zeros(0, MOVE)], [], [], []
     run["turns"] = run["tests"] = run["tests_due"] = 0
     with engine.explaining(work):
@@ -120,12 +125,18 @@ def _epsilon(run: Any, number: int) -> float:
     )
 
 
+@cache
+def _recorder() -> Any:
+    slots, cells, runs, moves = (from_dtype(kind)[::1] for kind in (SLOT, CELL, RUN, MOVE))
+    arguments = slots, cells, types.int64, runs, moves, types.float64[::1], types.int64[::1]
+    return compiled(record_all, types.int64(*arguments))
+
+
 def _record(learner: Learner, played: _Played) -> None:
     run, table, task, done = learner.run, learner.table, played.task, 0
     while True:
         rest = played.moves[done:], played.returns[done:], played.stamps[done:]
-        arguments = table.slots, table.cells, bits(table.slots), learner.runs, *rest
-        done += compiled(record_all, types.int64(*map(typeof, arguments)))(*arguments)
+        done += _recorder()(table.slots, table.cells, bits(table.slots), learner.runs, *rest)
         if done == len(played.moves):
             break
         table.grow(run)
@@ -136,5 +147,5 @@ def _record(learner: Learner, played: _Played) -> None:
     learner.work.tally[:] += played.tally
     learner.names.keys.update(played.names.keys)
     learner.names.actions.update(played.names.actions)
-    if loops.ends_bin(run, learner.played):
+    if learner.played == loops.end_of_bin(run, learner.played):
         loops.mark(learner.work, run, learner.marks)

@@ -166,15 +166,16 @@ def _arrived(engine: Engine, _: int) -> None:
     """Unpickling `engine` is the test."""
 
 
-def chunks(first: int, stop: int, workers: int, most: int, least: int = 1) -> Iterator[range]:
-    """Cut a span into ever shorter pieces, so that the workers finish together."""
+def chunks(first: int, stop: int, workers: int, engine: Engine) -> Iterator[range]:
+    """Cut a span of games into ever shorter pieces, so that the workers finish together.
+
+    None is so long that progress or Ctrl-C must wait, or so short that handing it out costs more.
+    """
+    least, most = 2000, 20_000
+    if not engine.compiled:
+        least, most = (max(1, min(500, int(seconds / engine.seconds))) for seconds in (0.015, 0.2))
     while first < stop:
         left = stop - first
-        size = min(most, left, left if workers == 1 else max(least, left // (2 * workers)))
+        size = min(most, left, left if workers == 1 else max(least, left // (workers + 1)))
         yield range(first, first + size)
         first += size
-
-
-def chunk_size(engine: Engine) -> int:
-    """Games that take a moment, so that progress shows and Ctrl-C is heard."""
-    return 20_000 if engine.compiled else max(1, min(500, int(0.2 / engine.seconds)))

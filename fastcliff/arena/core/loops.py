@@ -132,10 +132,6 @@ def end_of_bin(run: Any, played: int) -> int:
     return min((played + run["bin"] - 1) // run["bin"] * run["bin"], run["games"])
 
 
-def ends_bin(run: Any, played: int) -> bool:
-    return played == end_of_bin(run, played)
-
-
 @inline
 def tests_by(played: int) -> int:
     """The test games that a run has had by the end of a bin."""
