@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcliff.envs.family import joined
+from fastcliff.envs.family import Members, joined
 from fastcliff.envs.mdp import MDP
 from fastcliff.exact import near_loops, small
 from fastcliff.exact.batches import Evaluation, Kernels
@@ -26,7 +26,8 @@ class Stack:
         self.mdps, first = mdps, mdps[0]
         self.continuing = first.continuing
         self._joint: Problem | None = None
-        if len(mdps) > 1 and first.n_states <= small.MOST_STATES and not first.time_limit:
+        timed = any(mdp.time_limit for mdp in ([first] if isinstance(mdps, Members) else mdps))
+        if len(mdps) > 1 and first.n_states <= small.MOST_STATES and not timed:
             self._joint = problem_of(SideBySide.of(mdps), len(mdps))
             self._optima = Optima(self._joint)
 

@@ -13,3 +13,11 @@ def test_regret_is_the_optimum_less_the_returns_in_expectation(slip):
     luck = runs.regret - 30 * (fastcliff.solve(**options).optimal_value - runs.mean_return)
     assert luck.sem() < 0.01 * runs.regret.mean()
     assert abs(luck.mean()) <= 4 * luck.sem() + 1e-9
+
+
+def test_environments_that_train_together_keep_their_own_time_limits():
+    limits = {"env_axis": {"time_limit": ["none", 5]}, "max_steps": 200}
+    runs = fastcliff.sweep(env="cliff", methods="q-learning", seeds=0, **limits).runs
+    assert runs.greedy_return.tolist() == [-13, -5]
+    assert runs.greedy_finish.tolist() == [1, 0]
+    assert runs.greedy_regret.tolist() == [0, 0]

@@ -152,6 +152,7 @@ def test_a_continuing_task_has_no_loops_and_takes_regret_from_the_bias():
         lambda seed: resolve("random-task", {"states": 12}).draw(seed),
         lambda seed: resolve("cliff", {"slip": 10.0 ** -(seed + 1)}),
         lambda seed: resolve("cliff", {"step_reward": -seed}),
+        lambda seed: resolve("cliff", {"time_limit": 5 * seed or "none"}),
     ],
 )
 @pytest.mark.parametrize("predicts", [False, True])
