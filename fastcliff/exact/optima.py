@@ -9,7 +9,7 @@ import numpy as np
 
 from fastcliff.envs.checks import cell_sums
 from fastcliff.errors import FastcliffError
-from fastcliff.exact import small
+from fastcliff.exact import graph, small
 from fastcliff.exact.average import optimal_gain
 from fastcliff.exact.horizon import induction
 from fastcliff.exact.model import Model, action_values, chain_of
@@ -51,10 +51,16 @@ class Optima:
         with np.errstate(invalid="ignore"):
             return cell_sums(start * values[: len(start)], starts) / cell_sums(start, starts) + 0.0
 
-    @property
-    def reachable(self) -> np.ndarray:
-        """The states in which the agent can come to act."""
-        return self._whole(np.ones(len(self._problem.states), bool))
+    def _chain(self, target: np.ndarray) -> Model:
+        problem = self._problem
+        return chain_of(problem.model, target[problem.states % problem.width])
+
+    def reachable(self, target: np.ndarray | None = None) -> np.ndarray:
+        """The states in which the agent can come to act: by any policy, or by `target`."""
+        found = np.full(len(self._problem.states), target is None)
+        if target is not None:
+            found[graph.reachable(self._chain(target), np.arange(len(self._problem.start)))] = True
+        return self._whole(found)
 
     @property
     def best_return(self) -> np.ndarray:
@@ -82,11 +88,9 @@ class Optima:
         """Each state's optimal value, or its value under the policy `target`."""
         if target is None:
             return self._whole(self._optimal(gamma)[0])
-        problem = self._problem
 
         def of_target() -> np.ndarray:
-            chain = chain_of(problem.model, target[problem.states % problem.width])
-            return _solve(problem._replace(model=chain), gamma)[0]
+            return _solve(self._problem._replace(model=self._chain(target)), gamma)[0]
 
         return self._whole(self._once((gamma, target.tobytes()), of_target))
 

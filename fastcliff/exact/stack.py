@@ -46,9 +46,13 @@ class Stack:
         found = [find(evaluator_of(mdp).optima) for mdp in self.mdps]
         return found[0] if len(found) == 1 else np.concatenate(found)
 
+    def reachable(self, target: np.ndarray | None) -> np.ndarray:
+        return self._each(lambda optima: optima.reachable(target))
+
     @cached_property
-    def reachable(self) -> np.ndarray:
-        return self._each(lambda optima: optima.reachable)
+    def reachable_cells(self) -> np.ndarray:
+        """A mask of the legal actions that some policy can come to take."""
+        return self.legal & self.reachable(None)[:, :, None]
 
     @property
     def best_return(self) -> np.ndarray:

@@ -74,6 +74,7 @@ def start_value(start: Array, values: Array) -> Array:
 
 @metric(label="Root mean square value error", sign=-1)
 def value_error(values: Array, true_values: Array, reachable: Array) -> Array:
+    """The truth has no time limit: under one, a value would depend on the time that is left."""
     return (_weighted_sum(reachable, (values - true_values) ** 2) / reachable.sum(axis=1)) ** 0.5
 
 

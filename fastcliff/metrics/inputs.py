@@ -102,12 +102,12 @@ class Inputs:
 
     @cached_property
     def reachable(self) -> np.ndarray:
-        return self._by_row(self._stack.reachable)
+        """In prediction, the states that the evaluated policy reaches: its episodes say nothing of others."""
+        return self._by_row(self._stack.reachable(self._snapshot.target))
 
     @cached_property
     def reachable_cells(self) -> np.ndarray:
-        stack = self._stack
-        return self._by_row((stack.legal & stack.reachable[:, :, None]).sum(axis=(1, 2)))
+        return self._by_row(self._stack.reachable_cells.sum(axis=(1, 2)))
 
     def _readers(self, name: str) -> set[str]:
         return {metric.name for metric in self._metrics if name in metric.inputs}
@@ -136,9 +136,8 @@ class Inputs:
     @cached_property
     def optimal_cells(self) -> np.ndarray:
         """1 where a legal action has no gap, 0 elsewhere, and NaN where that is unknown."""
-        stack = self._stack
-        open_to_agent = stack.legal & stack.reachable[:, :, None]
-        return self._per_gamma(lambda gamma: (1 - np.sign(stack.gaps(gamma))) * open_to_agent)
+        gaps, cells = self._stack.gaps, self._stack.reachable_cells
+        return self._per_gamma(lambda gamma: (1 - np.sign(gaps(gamma))) * cells)
 
     @cached_property
     def _greedy(self) -> Evaluation:

@@ -134,6 +134,14 @@ def test_stochastic_policies_and_prediction():
     assert returns == approx(oracles.policy_values(mdp, soft, 1)[36])
 
 
+def test_prediction_is_judged_only_in_the_states_that_its_policy_reaches():
+    mdp = resolve("cliff")
+    path, values = [36, *range(24, 36)], np.zeros((2, 48))
+    values[:, path] = np.arange(-13, 0) + np.array([[0], [2]])
+    snapshot = _snapshot(mdp, 2, 1, values=values, target=np.eye(4)[solve(mdp).policy])
+    assert _take(snapshot, "value_error")[0].tolist() == [0, 2]
+
+
 def test_a_continuing_task_has_no_loops_and_takes_regret_from_the_bias():
     # Staying pays 1 in state 0 and 3 in state 1; a move pays nothing. The bias is (-3, 0).
     mdp = MDP(sparse.csr_array([[1, 0], [0, 1], [0, 1], [1, 0]]), [[1, 0], [3, 0]])
@@ -155,11 +163,12 @@ def test_a_continuing_task_has_no_loops_and_takes_regret_from_the_bias():
         lambda seed: resolve("cliff", {"time_limit": 5 * seed or "none"}),
     ],
 )
-@pytest.mark.parametrize("predicts", [False, True])
+@pytest.mark.parametrize("predicts", [None, "uniform", "first action"])
 def test_each_row_has_the_very_numbers_that_its_problem_gives_alone(draw, predicts):
     problems, index = [draw(seed) for seed in range(4)], np.array([3, 0, 3, 1, 0, 1])
     legal = problems[0].legal
-    target = legal / legal.sum(axis=1, keepdims=True) if predicts else None
+    taken = legal & (legal.cumsum(axis=1) == 1) if predicts == "first action" else legal
+    target = taken / taken.sum(axis=1, keepdims=True) if predicts else None
     snapshot = _snapshot(problems, gamma=[0.5, 0.9, 1, 1], problem=index, target=target)
     together = measure(snapshot, EXACT).runs
     for row, number in enumerate(index):
