@@ -60,7 +60,9 @@ class Metric:
         """Which of `RECORDED` it reads. `policy` stands for `probabilities` too."""
         about_policy = (*FROM_POLICY, "probabilities")
         names = ("policy" if name in about_policy else name for name in self.inputs)
-        return frozenset(name for name in names if name in RECORDED)
+        # On a simulator, only the shape of `q` tells how many actions `probabilities` has.
+        shape = {"q"} if "probabilities" in self.inputs else set()
+        return frozenset(name for name in names if name in RECORDED) | shape
 
 
 @overload

@@ -21,3 +21,11 @@ def test_environments_that_train_together_keep_their_own_time_limits():
     assert runs.greedy_return.tolist() == [-13, -5]
     assert runs.greedy_finish.tolist() == [1, 0]
     assert runs.greedy_regret.tolist() == [0, 0]
+
+
+def test_a_metric_has_the_probabilities_of_a_greedy_policy_on_a_simulator():
+    def mismatch(probabilities, policy):
+        return probabilities[:, 0, 1] - policy[:, 0]
+
+    options = {"env": "short-corridor", "methods": "q-learning", "episodes": 3, "seeds": range(4)}
+    assert not fastcliff.sweep(**options, measure=[mismatch]).runs.mismatch.any()
