@@ -124,10 +124,19 @@ class Replay:
 
 def binomial(n: int, p: float) -> Branches:
     """The probability of each number of successes."""
-    if n < 0 or not 0 <= p <= 1:
+    if not (0 <= n < MOST_CHOICES and 0 <= p <= 1):
         raise InputError(f"rng.binomial cannot draw with n = {n} and p = {p}")
-    chances = ((k, math.comb(n, k) * p**k * (1 - p) ** (n - k)) for k in range(n + 1))
+    if p in (0, 1):
+        return [(n if p else 0, 1.0)]
+    chances = ((k, _successes(k, n, p)) for k in range(n + 1))
     return [branch for branch in chances if branch[1] > 0]
+
+
+def _successes(k: int, n: int, p: float) -> float:
+    if n <= 1000:  # Soon after, the number of ways no longer fits in a float.
+        return math.comb(n, k) * p**k * (1 - p) ** (n - k)
+    ways = math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+    return math.exp(ways + k * math.log(p) + (n - k) * math.log1p(-p))
 
 
 def _choices(items: Any, weights: Sequence[float] | None) -> Branches:

@@ -78,6 +78,8 @@ def to_mdp(listing: Listing, *, keep_actions: bool = False, **fields: Any) -> MD
 
 
 def _check(listing: Listing, acts: np.ndarray) -> None:
+    if not listing.start:
+        raise InputError("start names no state")
     if not any(acts[state] for state, chance in listing.start.items() if chance):
         name = name_of(listing.states[next(iter(listing.start))])
         raise InputError(f"the start, {name}, is terminal; give another start")

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastcliff.envs import archive, arrays, checks, labels, matrices
 from fastcliff.envs.gridmap import GridMap
-from fastcliff.errors import InputError
+from fastcliff.errors import InputError, unknown
 from fastcliff.spec.options import Option
 from fastcliff.spec.values import Whole
 
@@ -171,7 +171,10 @@ class MDP:
 
     def replace(self, **changes: Any) -> "MDP":
         """A copy with other attributes, such as `time_limit` or `name`."""
-        return MDP.from_outcomes(**self._fields() | changes)
+        fields = self._fields()
+        if strange := changes.keys() - fields.keys():
+            raise unknown("attribute", min(strange), fields)
+        return MDP.from_outcomes(**fields | changes)
 
     def _with_valid(self, changes: Mapping[str, np.ndarray]) -> "MDP":
         """Like `replace` without the checks, for arrays that are valid by construction."""

@@ -115,11 +115,16 @@ def _start(listing: Listing, start: Any) -> dict[int, float]:
         return {_default_start(listing, numbers): 1.0}
     found = {}
     for state, chance in start.items() if isinstance(start, Mapping) else [(start, 1.0)]:
-        if not isinstance(state, Hashable):
-            raise InputError("start is a state, or a dictionary of states and their probabilities")
-        if (number := numbers.get(state, numbers.get(sheets.label(state)))) is None:
+        try:
+            number = numbers.get(state, numbers.get(sheets.label(state)))
+            share = float(chance)
+        except (TypeError, ValueError):
+            raise InputError(
+                "start is a state, or a dictionary of states and their probabilities"
+            ) from None
+        if number is None:
             raise InputError(f"the start {name_of(state)} is not among the table's states")
-        found[number] = float(numeric("start", chance))
+        found[number] = share
     return found
 
 

@@ -143,3 +143,8 @@ def test_a_million_states_take_memory_in_proportion_to_their_outcomes():
     tracemalloc.stop()
     assert listed(mdp, states - 2, 1) == [(1, states - 1, -1, True)]
     assert peak < 150 * len(mdp.next_state)
+
+
+def test_replace_names_the_attribute_that_was_meant():
+    with pytest.raises(InputError, match="did you mean 'reward'"):
+        MDP(np.ones((1, 2, 1)), 1).replace(rewards=[1, 2])

@@ -267,3 +267,9 @@ def test_a_python_file_gives_an_mdp_or_a_function_of_options(tmp_path):
     ]:
         with pytest.raises(InputError, match=words):
             resolve(f"{file}:{name}", options)
+
+
+@pytest.mark.parametrize("p", [0, 0.3, 1])
+def test_a_binomial_draw_of_many_trials(p):
+    mdp = MDP.from_step(lambda s, a, rng: (1, rng.binomial(2000, p), True), start=0, actions=1)
+    assert mdp.probability @ mdp.reward == pytest.approx(2000 * p, rel=1e-10)

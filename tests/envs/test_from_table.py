@@ -118,3 +118,9 @@ def test_bad_dictionaries():
         MDP.from_table({"a": {"go": [(1, "b", 0)]}})
     with pytest.raises(InputError, match="start 9 is not among"):
         MDP.from_table(P, start=9)
+
+
+@pytest.mark.parametrize("start", [{}, [0], ([0], 1), {0: [0.5, 0.5]}, {0: "half"}])
+def test_a_start_of_another_form_is_refused(start):
+    with pytest.raises(InputError, match=r"^start (is a state|names no state)"):
+        MDP.from_table({0: {0: [(1, 1, 1, True)]}}, start=start)
