@@ -13,7 +13,9 @@ from fastcliff.spec.values import LAST_SEED, Number, Whole, flag, slug
 
 
 @dataclass(frozen=True)
-class Problem:
+class BuiltIn:
+    """A problem's entry in the catalog."""
+
     group: str
     summary: str
     builder: str
@@ -71,8 +73,8 @@ GRIDS, TEXTBOOK, HARD = "grid worlds", "textbook problems", "hard exploration"
 DRAWN, SIMULATORS = "drawn for each seed", "simulators"
 
 PROBLEMS = {
-    "cliff": Problem(GRIDS, "Cliff Walking", "grids.cliff", (_size("4x12"),), on_grid=True),
-    "windy": Problem(
+    "cliff": BuiltIn(GRIDS, "Cliff Walking", "grids.cliff", (_size("4x12"),), on_grid=True),
+    "windy": BuiltIn(
         GRIDS,
         "Windy Gridworld",
         "grids.windy",
@@ -82,20 +84,20 @@ PROBLEMS = {
         ),
         on_grid=True,
     ),
-    "maze": Problem(
+    "maze": BuiltIn(
         GRIDS,
         "The Dyna maze, which pays only at the goal",
         "grids.maze",
         (_count("resolution", "cells that each is cut into", 1),),
         True,
     ),
-    "frozen-lake": Problem(
+    "frozen-lake": BuiltIn(
         GRIDS, "Gymnasium's FrozenLake, 4x4 or 8x8", "grids.frozen_lake", (_size("4x4"),), True
     ),
-    "gridworld": Problem(GRIDS, "A continuing 5x5 grid with two jumps", "grids.gridworld"),
-    "small-gridworld": Problem(GRIDS, "A 4x4 grid with two ends", "grids.small_gridworld"),
-    "noisy-gridworld": Problem(GRIDS, "van Hasselt's 3x3 grid", "grids.noisy_gridworld"),
-    "random-walk": Problem(
+    "gridworld": BuiltIn(GRIDS, "A continuing 5x5 grid with two jumps", "grids.gridworld"),
+    "small-gridworld": BuiltIn(GRIDS, "A 4x4 grid with two ends", "grids.small_gridworld"),
+    "noisy-gridworld": BuiltIn(GRIDS, "van Hasselt's 3x3 grid", "grids.noisy_gridworld"),
+    "random-walk": BuiltIn(
         TEXTBOOK,
         "A random walk, for prediction",
         "chains.random_walk",
@@ -104,7 +106,7 @@ PROBLEMS = {
             Option("left_reward", "The reward for ending on the left.", Number(), 0),
         ),
     ),
-    "car-rental": Problem(
+    "car-rental": BuiltIn(
         TEXTBOOK,
         "Jack's Car Rental",
         "queues.car_rental",
@@ -113,7 +115,7 @@ PROBLEMS = {
             _count("moves", "cars that can be moved", 5, high=10),
         ),
     ),
-    "gambler": Problem(
+    "gambler": BuiltIn(
         TEXTBOOK,
         "The Gambler's Problem",
         "chains.gambler",
@@ -122,16 +124,16 @@ PROBLEMS = {
             Option("goal", "The capital that wins.", Whole(2, 2000), 100),
         ),
     ),
-    "blackjack": Problem(
+    "blackjack": BuiltIn(
         TEXTBOOK,
         "Blackjack, with the policy stick-20",
         "blackjack.blackjack",
         (Option("start", "dealt, exploring, or a hand such as soft-13-2.", _read_hand, "dealt"),),
     ),
-    "infinite-variance": Problem(
+    "infinite-variance": BuiltIn(
         TEXTBOOK, "One state with a loop, with the policy left", "chains.infinite_variance"
     ),
-    "racetrack": Problem(
+    "racetrack": BuiltIn(
         TEXTBOOK,
         "A car that must not leave its track",
         "racetrack.racetrack",
@@ -140,7 +142,7 @@ PROBLEMS = {
             _chance("failure", "an action's having no effect", 0.1),
         ),
     ),
-    "access-control": Problem(
+    "access-control": BuiltIn(
         TEXTBOOK,
         "Servers for a queue of customers",
         "queues.access_control",
@@ -149,7 +151,7 @@ PROBLEMS = {
             _chance("freeing", "a server's freeing", 0.06),
         ),
     ),
-    "max-bias": Problem(
+    "max-bias": BuiltIn(
         TEXTBOOK,
         "Maximisation bias",
         "chains.max_bias",
@@ -159,10 +161,10 @@ PROBLEMS = {
             _noise(1),
         ),
     ),
-    "river-swim": Problem(
+    "river-swim": BuiltIn(
         HARD, "RiverSwim", "chains.river_swim", (_count("states", "states", 6, 2, 10**6),)
     ),
-    "deep-sea": Problem(
+    "deep-sea": BuiltIn(
         HARD,
         "DeepSea",
         "chains.deep_sea",
@@ -171,7 +173,7 @@ PROBLEMS = {
             Option("mapping_seed", "Draws which action goes right.", Whole(0, LAST_SEED), 0),
         ),
     ),
-    "bandit": Problem(
+    "bandit": BuiltIn(
         DRAWN,
         "The ten-armed testbed",
         "random_mdps.bandit",
@@ -182,7 +184,7 @@ PROBLEMS = {
             _noise(1),
         ),
     ),
-    "garnet": Problem(
+    "garnet": BuiltIn(
         DRAWN,
         "A random continuing MDP",
         "random_mdps.garnet",
@@ -193,7 +195,7 @@ PROBLEMS = {
             _noise(0),
         ),
     ),
-    "random-task": Problem(
+    "random-task": BuiltIn(
         DRAWN,
         "A random episodic MDP, for trajectory sampling",
         "random_mdps.random_task",
@@ -203,17 +205,17 @@ PROBLEMS = {
             Option("ending", "The chance that a step ends it.", Number(0, 1, above=True), 0.1),
         ),
     ),
-    "mountain-car": Problem(
+    "mountain-car": BuiltIn(
         SIMULATORS, "Gymnasium's MountainCar", "control.mountain_car", (replace(BINS, default=20),)
     ),
-    "cart-pole": Problem(
+    "cart-pole": BuiltIn(
         SIMULATORS, "Gymnasium's CartPole", "control.cart_pole", (replace(BINS, default=6),)
     ),
-    "blocking-maze": Problem(
+    "blocking-maze": BuiltIn(
         SIMULATORS, "A maze whose path is blocked", "mazes.blocking_maze", (_change(1000),)
     ),
-    "shortcut-maze": Problem(
+    "shortcut-maze": BuiltIn(
         SIMULATORS, "A maze in which a shortcut opens", "mazes.shortcut_maze", (_change(3000),)
     ),
-    "short-corridor": Problem(SIMULATORS, "Three states that look alike", "mazes.short_corridor"),
+    "short-corridor": BuiltIn(SIMULATORS, "Three states that look alike", "mazes.short_corridor"),
 }

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastcliff.envs.gridmap import KING_MOVES, MOVE_NAMES, STAY
+from fastcliff.envs.gridmap import KING_MOVES, STAY
 from fastcliff.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,9 +22,3 @@ def arrow_map(mdp: "MDP", policy: Any, unicode: bool = True) -> list[str]:
     symbols = np.array(mdp.map.cells).view("U1")
     drawn = np.where(np.isin(symbols, [".", "F"]), arrows[np.ravel(policy)], symbols)
     return drawn.view(f"U{mdp.map.columns}").tolist()
-
-
-def move_names(mdp: "MDP", actions: Any) -> list[str]:
-    """The directions of the distinct `actions` on a grid, in words."""
-    assert mdp.map
-    return [MOVE_NAMES[mdp.map.moves[action]] for action in np.unique(actions)]

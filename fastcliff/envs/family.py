@@ -14,7 +14,8 @@ from fastcliff.envs.mdp import MDP
 STREAM = 2
 """The child of a seed's generator that draws its member. No agent or environment uses it."""
 Draws = Callable[[int, int, int], list[np.ndarray]]
-"""So many uniform, exponential and normal draws: three arrays, with a row for each seed."""
+"""`draws(uniforms, exponentials, normals)` takes how many of each to draw, and returns three arrays
+with a row for each seed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,7 @@ class Members(Sequence[MDP]):
 
     template: MDP
     arrays: Mapping[str, np.ndarray]
-    """Those in which they differ, with a row for each member."""
+    """The MDP's arrays in which the members differ, with a row for each member."""
     _built: dict[int, MDP] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -37,7 +38,7 @@ class Members(Sequence[MDP]):
 
 
 def joined(mdps: Sequence[MDP], name: str) -> np.ndarray:
-    """One array of several MDPs, end to end. An MDP with no noise has zeros for it."""
+    """Each MDP's array `name`, flat and end to end. An MDP with no noise has zeros for it."""
     if isinstance(mdps, Members):
         if name in mdps.arrays:
             return mdps.arrays[name].ravel()

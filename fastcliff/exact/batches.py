@@ -11,7 +11,7 @@ import numpy as np
 
 from fastcliff.exact import chains, lanes, walk
 from fastcliff.exact.kernel import call, mapper
-from fastcliff.exact.task import Batch, Problem
+from fastcliff.exact.task import PolicyBatch, Problem
 
 _WORK_PER_CALL = 10**9  # Ctrl-C waits for a kernel.
 _WORK_FOR_THREADS = 10**7
@@ -31,6 +31,8 @@ class Evaluation(NamedTuple):
 
 
 class Kernels:
+    """The compiled ways to evaluate policies on one problem."""
+
     def __init__(self, problem: Problem, continuing: bool) -> None:
         self._problem, self._continuing = problem, continuing
         self.deterministic = problem.model.deterministic
@@ -39,7 +41,7 @@ class Kernels:
     def _links(self) -> lanes.Links | None:
         return lanes.links_of(self._problem)
 
-    def run(self, batch: Batch, returns: bool, threads: int) -> tuple[np.ndarray, np.ndarray]:
+    def run(self, batch: PolicyBatch, returns: bool, threads: int) -> tuple[np.ndarray, np.ndarray]:
         """Fill the batch. Returns which policies still lack their return, and which their value."""
         wanted = batch.gamma >= 0
         # Where the value is a by-product of the return, it must be so whatever is asked for.
@@ -51,13 +53,13 @@ class Kernels:
             batch.finish[:], batch.loops[:] = 0, True
         return np.isnan(batch.finish) & returns, np.isnan(batch.values) & wanted
 
-    def _run(self, batch: Batch, returns: bool, threads: int) -> None:
+    def _run(self, batch: PolicyBatch, returns: bool, threads: int) -> None:
         problem, greedy = self._problem, len(batch.policies) > 0
         members = len(problem.starts) - 1
         states, edges = len(problem.states) // members, len(problem.model.target) // members
         if greedy and self.deterministic:
 
-            def paths(rows: Batch) -> None:
+            def paths(rows: PolicyBatch) -> None:
                 room, work = walk.workspace(len(problem.states)), (states + 8) * len(rows.gamma)
                 call(walk.evaluate_paths, problem, rows, *room, work=work)
 
@@ -73,7 +75,7 @@ class Kernels:
         work = 100 + edges * min(max(problem.horizon, states), 10**4)
         _share(lambda x: call(chains.evaluate_chains, problem, x, returns), batch, work, threads)
 
-    def results(self, batch: Batch) -> Evaluation:
+    def results(self, batch: PolicyBatch) -> Evaluation:
         if not self._problem.horizon:
             batch.returns[batch.loops] = np.nan
         for array in batch.returns, batch.values:
@@ -81,7 +83,9 @@ class Kernels:
         return Evaluation(batch.returns, np.minimum(batch.finish, 1), batch.loops, batch.values)
 
 
-def _share(evaluate: Callable[[Batch], None], batch: Batch, work: int, threads: int) -> None:
+def _share(
+    evaluate: Callable[[PolicyBatch], None], batch: PolicyBatch, work: int, threads: int
+) -> None:
     """Evaluate a batch in pieces, given roughly the operations for one policy."""
     runs = len(batch.gamma)
     if work * runs <= _WORK_FOR_THREADS:

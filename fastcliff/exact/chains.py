@@ -7,13 +7,13 @@ import numpy as np
 from fastcliff.exact.forward import propagate
 from fastcliff.exact.linear import EFFORT, envelope, settle
 from fastcliff.exact.model import Model
-from fastcliff.exact.task import Batch, Problem
+from fastcliff.exact.task import PolicyBatch, Problem
 from fastcliff.jit.functions import jitable, outline
 
 _MOST_PATIENCE = 2_000.0
 
 
-def evaluate_chains(problem: Problem, batch: Batch, wants_returns: bool) -> None:
+def evaluate_chains(problem: Problem, batch: PolicyBatch, wants_returns: bool) -> None:
     chain, number, order = _workspace(problem)
     for run in range(len(batch.gamma)):
         count, gamma = _follow(problem, batch, run, chain, number, order), batch.gamma[run]
@@ -43,7 +43,7 @@ def evaluate_chains(problem: Problem, batch: Batch, wants_returns: bool) -> None
 
 @jitable
 def _within_limit(
-    problem: Problem, batch: Batch, run: int, chain: Model, ends: np.ndarray, loops: bool
+    problem: Problem, batch: PolicyBatch, run: int, chain: Model, ends: np.ndarray, loops: bool
 ) -> None:
     """The same pass gives the discounted value too, if the chain mixes."""
     count, gamma = len(ends), batch.gamma[run]
@@ -115,7 +115,7 @@ def _workspace(problem: Problem) -> tuple[Model, np.ndarray, np.ndarray]:
 
 
 @jitable
-def _start(problem: Problem, batch: Batch, run: int) -> np.ndarray:
+def _start(problem: Problem, batch: PolicyBatch, run: int) -> np.ndarray:
     member = batch.member[run]
     return problem.start[problem.starts[member] : problem.starts[member + 1]]
 
@@ -138,7 +138,12 @@ def _any_zero(marks: np.ndarray) -> bool:
 
 @outline
 def _follow(
-    problem: Problem, batch: Batch, run: int, chain: Model, number: np.ndarray, order: np.ndarray
+    problem: Problem,
+    batch: PolicyBatch,
+    run: int,
+    chain: Model,
+    number: np.ndarray,
+    order: np.ndarray,
 ) -> int:
     """Fill `chain` with the states that the policy reaches, nearest first, and count them.
 

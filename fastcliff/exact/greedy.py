@@ -2,7 +2,6 @@
 
 import threading
 from collections import OrderedDict
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from fastcliff.exact import hard, near_loops
 from fastcliff.exact.batches import Evaluation, Kernels
 from fastcliff.exact.graph import fewest_steps
 from fastcliff.exact.optima import Optima, warn
-from fastcliff.exact.task import Batch, batch_of, problem_of
+from fastcliff.exact.task import PolicyBatch, batch_of, problem_of
 
 
 class GreedyEvaluator:
@@ -23,14 +22,6 @@ class GreedyEvaluator:
         self.optima = Optima(self._problem)
         self._kernels = Kernels(self._problem, mdp.continuing)
         self._longest: dict[bool, float] = {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return GreedyEvaluator, (self.mdp,)
-
-    @property
-    def reachable_cells(self) -> int:
-        """The number of legal state-action pairs that some policy can try."""
-        return int(np.count_nonzero(self.mdp.legal[self._problem.states]))
 
     @property
     def shortest_episode(self) -> float:
@@ -76,7 +67,7 @@ class GreedyEvaluator:
         return self._kernels.results(batch)
 
     def _complete(
-        self, batch: Batch, policies: np.ndarray, no_return: np.ndarray, no_value: np.ndarray
+        self, batch: PolicyBatch, policies: np.ndarray, no_return: np.ndarray, no_value: np.ndarray
     ) -> None:
         """Take over where the kernels gave up."""
         problem, failed = self._problem, False
@@ -93,7 +84,7 @@ class GreedyEvaluator:
         if failed:
             warn("some greedy policies are too costly to evaluate exactly; their metrics are null")
 
-    def _set_near_loops_aside(self, batch: Batch) -> None:
+    def _set_near_loops_aside(self, batch: PolicyBatch) -> None:
         """A loop has no value at γ 1 if steps on the way pay or cost. Then nor have these."""
         model = self._problem.model
         near = batch.length > self._longest_episode(len(batch.probabilities) > 0)

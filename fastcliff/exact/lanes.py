@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcliff.envs.checks import offsets_of
-from fastcliff.exact.task import Batch, Problem
+from fastcliff.exact.task import PolicyBatch, Problem
 from fastcliff.jit.functions import inline
 from fastcliff.jit.vector import where
 from fastcliff.jit.wide_rows import WIDTH, load_row, store_row
@@ -47,7 +47,7 @@ def links_of(problem: Problem) -> Links | None:
     return Links(offsets.astype(np.uint32), source.astype(np.uint32), chance)
 
 
-def evaluate_lanes(problem: Problem, links: Links, batch: Batch) -> None:
+def evaluate_lanes(problem: Problem, links: Links, batch: PolicyBatch) -> None:
     model, states, runs = problem.model, len(problem.states), len(batch.policies)
     weight, tables = np.empty((len(links.source), WIDTH)), np.empty((5, states, WIDTH))
     reward, ending, visits = tables[0], tables[1], tables[2]

@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from fastcliff.envs.checks import SLACK
 from fastcliff.envs.mdp import MDP
 from fastcliff.errors import InputError, unknown
 from fastcliff.spec.values import slug
-
-SLACK = 1e-6
-"""How far a state's probabilities may sum from 1, as they do in single precision."""
 
 
 def read_policy(mdp: MDP, policy: Any) -> np.ndarray:

@@ -16,10 +16,11 @@ from fastcliff.exact.reduce import SideBySide
 from fastcliff.exact.task import Problem, batch_of, problem_of
 
 
-class Stack:
-    """Small MDPs are taken as one, since Python would spend longer on each than its kernels do.
+class StackEvaluator:
+    """Solves MDPs and evaluates policies on them. Each has the numbers that it would have alone.
 
-    Either way, each has the same numbers.
+    Small ones without a time limit are joined into one, since Python would spend longer on each
+    than its kernels do.
     """
 
     def __init__(self, mdps: Sequence[MDP]) -> None:

@@ -36,7 +36,7 @@ def problem_of(mdp: MDP | SideBySide, members: int = 1) -> Problem:
     return Problem(model, states, weights, mdp.time_limit or 0, starts, start.shape[1])
 
 
-class Batch(NamedTuple):
+class PolicyBatch(NamedTuple):
     """Policies, and room for their results."""
 
     policies: np.ndarray
@@ -56,11 +56,13 @@ class Batch(NamedTuple):
     length: np.ndarray
     """The expected number of steps without a time limit, where a kernel has found it; else 0."""
 
-    def rows(self, rows: slice) -> "Batch":
-        return Batch._make([array[rows] for array in self])
+    def rows(self, rows: slice) -> "PolicyBatch":
+        return PolicyBatch._make([array[rows] for array in self])
 
 
-def batch_of(problem: Problem, policies: np.ndarray, gamma: float | np.ndarray | None) -> Batch:
+def batch_of(
+    problem: Problem, policies: np.ndarray, gamma: float | np.ndarray | None
+) -> PolicyBatch:
     """For actions [runs, S] or probabilities [runs, S, A], all on the first member."""
     runs, shape = len(policies), (problem.width, problem.model.actions)
     if np.shape(policies)[1:] == shape:
@@ -74,4 +76,4 @@ def batch_of(problem: Problem, policies: np.ndarray, gamma: float | np.ndarray |
     gammas, returns, finish, values = np.full((4, runs), np.nan)
     gammas[:] = gamma
     member, loops = np.zeros(runs, np.int64), np.zeros(runs, bool)
-    return Batch(*given, member, gammas, returns, finish, loops, values, np.zeros(runs))
+    return PolicyBatch(*given, member, gammas, returns, finish, loops, values, np.zeros(runs))

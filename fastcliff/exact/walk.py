@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastcliff.exact.model import Model
-from fastcliff.exact.task import Batch, Problem
+from fastcliff.exact.task import PolicyBatch, Problem
 from fastcliff.jit.functions import inline
 
 _NEVER = 1 << 62
@@ -16,7 +16,9 @@ def _successor(model: Model, cell: int, state: int, end: int) -> int:
     return end if model.ending[cell] > 0 else state
 
 
-def evaluate_paths(problem: Problem, batch: Batch, marks: np.ndarray, sums: np.ndarray) -> None:
+def evaluate_paths(
+    problem: Problem, batch: PolicyBatch, marks: np.ndarray, sums: np.ndarray
+) -> None:
     """Follow each start to the end or to a state seen before, and add up on the way back.
 
     `marks` and `sums` come from `workspace`. Under a time limit, the problem must be one MDP.
@@ -62,7 +64,7 @@ def evaluate_paths(problem: Problem, batch: Batch, marks: np.ndarray, sums: np.n
 
 @inline
 def _goes_the_same_way(
-    problem: Problem, batch: Batch, run: int, trail: np.ndarray, count: int
+    problem: Problem, batch: PolicyBatch, run: int, trail: np.ndarray, count: int
 ) -> bool:
     """As the policy before, which is usual from one checkpoint to the next."""
     member, gamma, before = batch.member[run], batch.gamma[run], batch.gamma[run - 1]

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastcliff.envs.mdp import MDP
 from fastcliff.exact.batches import Evaluation
-from fastcliff.exact.stack import Stack
+from fastcliff.exact.stack import StackEvaluator
 from fastcliff.metrics.definition import Metric
 from fastcliff.metrics.snapshot import Snapshot
 
@@ -66,17 +66,18 @@ class Inputs:
         return (self._policies[:, :, None] == np.arange(actions)).astype(np.float64)
 
     @cached_property
-    def _problems(self) -> tuple[Stack, np.ndarray]:
+    def _problems(self) -> tuple[StackEvaluator, np.ndarray]:
         """The MDPs in use, and each row's index into them."""
         env = self._snapshot.env
         assert env is not None
         if isinstance(env, MDP):
-            return Stack([env]), np.zeros(len(self.steps), np.int64)
+            return StackEvaluator([env]), np.zeros(len(self.steps), np.int64)
         used, index = np.unique(self._recorded("problem"), return_inverse=True)
-        return Stack(env if len(used) == len(env) else [env[number] for number in used]), index
+        mdps = env if len(used) == len(env) else [env[number] for number in used]
+        return StackEvaluator(mdps), index
 
     @property
-    def _stack(self) -> Stack:
+    def _stack(self) -> StackEvaluator:
         return self._problems[0]
 
     def _by_row(self, table: np.ndarray) -> np.ndarray:
@@ -102,7 +103,7 @@ class Inputs:
 
     @cached_property
     def reachable(self) -> np.ndarray:
-        """In prediction, the states that the evaluated policy reaches: its episodes say nothing of others."""
+        """In prediction, only the states that the evaluated policy reaches."""
         return self._by_row(self._stack.reachable(self._snapshot.target))
 
     @cached_property

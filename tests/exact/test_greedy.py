@@ -1,4 +1,3 @@
-import pickle
 import subprocess
 import sys
 import time
@@ -14,6 +13,7 @@ from fastcliff.envs.resolve import resolve
 from fastcliff.exact import batches, greedy, hard, kernel, lanes, optima
 from fastcliff.exact.greedy import GreedyEvaluator
 from fastcliff.exact.solve import solve
+from fastcliff.exact.stack import StackEvaluator
 from tests.exact import oracles
 
 
@@ -94,7 +94,7 @@ def test_a_run_is_the_same_in_any_batch_and_on_any_threads(monkeypatch, env, opt
     evaluator, policies = GreedyEvaluator(mdp), _near_optimal(mdp, 37)
     alone = [np.ravel(evaluator.evaluate(policy[None], 1, 0.9)) for policy in policies]
     monkeypatch.setattr(batches, "_WORK_FOR_THREADS", 0)
-    together = pickle.loads(pickle.dumps(evaluator)).evaluate(policies[::-1], 2, 0.9)
+    together = GreedyEvaluator(mdp).evaluate(policies[::-1], 2, 0.9)
     np.testing.assert_array_equal(np.transpose(together)[::-1], alone)
 
 
@@ -114,7 +114,8 @@ def test_threads_that_want_one_optimum_find_it_once(monkeypatch):
 
 
 def test_reachable_cells():
-    counts = [GreedyEvaluator(resolve(n)).reachable_cells for n in ("cliff", "max-bias", "Taxi-v4")]
+    names = "cliff", "max-bias", "Taxi-v4"
+    counts = [StackEvaluator([resolve(name)]).reachable_cells.sum() for name in names]
     assert counts == [37 * 4, 2 + 10, 400 * 6]
 
 
