@@ -1,8 +1,8 @@
 """Fingerprints of users' code, with everything that it refers to.
 
 A digest has one or two halves. The first covers the user's own source files. The second is there
-if anything else shapes the code: installed packages, closures, and values read through modules.
-Format version 1 stored the first half alone.
+if anything else shapes the code: installed packages, closures, values read through modules,
+special methods, and functions inside wrappers. Format version 1 stored the first half alone.
 """
 
 import ast
@@ -12,8 +12,10 @@ import linecache
 import sys
 import textwrap
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from enum import Enum
-from functools import lru_cache, partial
+from fractions import Fraction
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
@@ -116,24 +118,50 @@ class _Walk:
         if _extends_fastcliff(kind):
             self.later.append(list(map(str, inspect.get_annotations(kind).items())))
             self.later += [] if _is_users_class(kind) else [members, kind.__bases__]
-        return [members, kind.__bases__] if _is_users_class(kind) else []
+        if not _is_users_class(kind):
+            return []
+        self.later += _special_methods(kind)
+        return [members, kind.__bases__]
 
     def instance(self, thing: Any) -> list[Any]:
         kind = type(thing)
-        if isinstance(thing, complex | range | slice | Enum):
+        ours = kind.__module__.partition(".")[0] == "fastcliff"
+        if isinstance(thing, complex | range | slice | Enum | Fraction | Decimal):
             self.later.append(repr(thing))
         elif isinstance(thing, partial):
             self.later += [thing.func, thing.args, thing.keywords]
         elif isinstance(thing, property):
             self.later.append(thing.fget)
+        elif isinstance(thing, cached_property):
+            self.later.append(thing.func)
         elif isinstance(thing, SimpleNamespace) or (
             _extends_fastcliff(kind) and not _is_users_class(kind)
         ):
             self.later += [kind, vars(thing)]
         elif _is_users_class(kind):
             self.later += [getattr(thing, slot, None) for slot in getattr(kind, "__slots__", ())]
-        ours = kind.__module__.partition(".")[0] == "fastcliff"
+        elif not ours:
+            self.later += _wrapped(thing)
         return [kind, getattr(thing, "__dict__", None)] if ours or _is_users_class(kind) else []
+
+
+def _special_methods(kind: type) -> list[FunctionType]:
+    """Those written in the class, besides `__init__`. Generated ones differ between Pythons."""
+    return [
+        member
+        for name, member in vars(kind).items()
+        if name[:2] == "__" and name != "__init__" and isinstance(member, FunctionType)
+        if member.__code__.co_qualname.endswith(f"{kind.__name__}.{name}")
+    ]
+
+
+def _wrapped(thing: Any) -> list[FunctionType]:
+    """The user's function inside a library's wrapper, such as `functools.cache`, if any."""
+    attributes = getattr(thing, "__dict__", {})
+    inner = attributes.get("__wrapped__", attributes.get("pyfunc"))  # As in `numpy.vectorize`.
+    inner = getattr(inner, "py_func", inner)
+    own = isinstance(inner, FunctionType) and not is_installed(inner.__code__.co_filename)
+    return [inner] if own else []
 
 
 def _contents(cell: Any) -> Any:

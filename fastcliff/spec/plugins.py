@@ -1,6 +1,7 @@
 """Loads a user's agent, game or problem from `file.py:name`."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -29,14 +30,16 @@ def load(reference: str) -> Any:
         raise InputError(f"there is no file {file}")
     module = ModuleType(f"fastcliff_plugin_{Path(file).stem}")
     module.__file__ = str(Path(file).resolve())
-    sys.path.insert(0, str(Path(module.__file__).parent))  # As for a script: it has neighbours.
+    folder = str(Path(module.__file__).parent)
+    sys.path.insert(0, folder)  # As for a script: it has neighbours.
     sys.modules[module.__name__] = module  # Dataclasses look for it while the file runs.
     try:
         exec(compile(Path(file).read_bytes(), module.__file__, "exec"), vars(module))
     except Exception as error:
         raise InputError(f"{file} failed to load: {describe_exception(error)}") from error
     finally:
-        sys.path.pop(0)
+        with suppress(ValueError):  # The file may have changed the path too.
+            sys.path.remove(folder)
         del sys.modules[module.__name__]  # So that workers are sent its code, not its name.
     if name not in vars(module):
         raise unknown(f"name in {file}", name, (key for key in vars(module) if key[0] != "_"))

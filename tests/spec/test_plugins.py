@@ -1,3 +1,4 @@
+import sys
 import sysconfig
 import types
 from pathlib import Path
@@ -82,3 +83,32 @@ def test_two_lambdas_on_one_line_differ():
 
 def test_a_plain_file_keeps_the_digest_that_format_1_stored(tmp_path):
     assert digest_of(SOURCE, tmp_path) == "ad293646714b4f91"
+
+
+@pytest.mark.parametrize(
+    "helper",
+    [
+        "@functools.cache\ndef helper(x): return x + 11",
+        "@np.vectorize\ndef helper(x): return x + 11",
+        "@numba.vectorize\ndef helper(x): return x + 11",
+        "class helper:\n  def __call__(self, x): return x + 11",
+        "class helper:\n  @functools.cached_property\n  def size(self): return 11",
+        "@dataclasses.dataclass\nclass helper:\n  def __post_init__(self): self.size = 11",
+        "helper = fractions.Fraction(1, 11)",
+    ],
+)
+def test_an_edit_inside_a_wrapper_or_special_method_counts(tmp_path, helper):
+    imports = "import dataclasses, fractions, functools, numba, numpy as np"
+    source = f"{imports}\n{helper}\ndef own(x): return helper(x)"
+    before = digest_of(source, tmp_path)
+    assert before == digest_of(source, tmp_path)
+    after = digest_of(source.replace("11", "12"), tmp_path)
+    assert before != after
+    assert digests.same_code(before[: digests.HALF], after)  # Format 1 could not tell.
+
+
+def test_a_file_keeps_what_it_adds_to_the_import_path(tmp_path, monkeypatch):
+    before = sys.path
+    monkeypatch.setattr(sys, "path", [*before])
+    digest_of("import sys\nsys.path.insert(0, 'library')\nown = 1", tmp_path)
+    assert sys.path == ["library", *before]
