@@ -1,5 +1,6 @@
 """Training and solving from Python."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -56,6 +57,8 @@ def sweep(
 
         results = fastcliff.sweep(alphas=[0.1, 0.5], seeds=range(100))
     """
+    if not isinstance(file, str | os.PathLike | None):
+        raise InputError("sweep takes a TOML file first; name all else, as in env= or methods=")
     given = describe(None if file is None else Path(file), {**options, "dry_run": dry_run or None})
     for figure in given.get("plot", ()):
         parse_plot(figure)

@@ -55,6 +55,7 @@ def best(selection: Selection, metric: Metric, contenders: bool = False) -> Repo
             *report.unfinished(selection.source),
             *report.failures(selection, metric, found, effect),
             *report.blind_spots(selection, metric),
+            *report.mixed_discounts(selection, metric),
             *report.few_seeds(columns["n"]),
         ],
         _conclusions(contests, several),
@@ -122,6 +123,8 @@ def contest(
     low, high = spread.interval(metric.share)
     if len(rows) == 1 and found.values.shape[1] > 1:  # Nothing was chosen.
         fresh = fresh._replace(low=low[0], high=high[0])
+    elif metric.share:
+        fresh = fresh._replace(low=np.clip(fresh.low, 0, 1), high=np.clip(fresh.high, 0, 1))
     informed = found.values.shape[1] > 1 and spread.n.any()
     chance = ranking.chance_of_best(found) if informed else np.full(len(rows), np.nan)
     places = np.arange(len(rows))

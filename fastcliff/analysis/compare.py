@@ -48,6 +48,7 @@ def compare(selection: Selection, a: Selector, b: Selector, metric: Metric) -> R
         *report.unfinished(selection.source),
         *report.failures(compared, metric, found, effect),
         *report.blind_spots(selection, metric),
+        *report.mixed_discounts(compared, metric),
     ]
     sides = leading | {"a": names[first], "b": names[second]}
     return judge(paired(found, first, second), metric, sides, notes, single=b is not None)

@@ -13,7 +13,7 @@ from fastcliff.spec.digests import same_code
 from fastcliff.spec.grid import Grid
 from fastcliff.spec.options import Kind
 from fastcliff.store import arrays
-from fastcliff.store.environments import EnvironmentRecord, Key
+from fastcliff.store.environments import FOLDER_COLUMN, EnvironmentRecord, Key
 from fastcliff.store.frames import assemble
 from fastcliff.store.manifest import Manifest, first_difference, merged_kinds
 from fastcliff.store.runset import Indices, RunSet
@@ -105,7 +105,7 @@ def _own_fields(source: Source, table: str) -> pa.Schema:
 def _check(sources: Sequence[Source]) -> None:
     for number, source in enumerate(sources):
         if source.missing == source.manifest.grid.size:
-            raise InputError(f"{source.path} holds no finished run yet; run its sweep again")
+            raise source.empty_error()
         for other in sources[:number]:
             theirs, ours = other.manifest, source.manifest
             shared = (
@@ -135,9 +135,9 @@ def _told_apart(sources: Sequence[Source]) -> list[Manifest]:
 
 
 def _with_folder(manifest: Manifest, folder: str) -> Manifest:
-    column = {"env_folder": folder}
+    column = {FOLDER_COLUMN: folder}
     records: list[EnvironmentRecord] = [
         replace(record, columns={**record.columns, **column}) for record in manifest.environments
     ]
-    kinds: dict[str, Kind] = {"env": "string", "env_folder": "string", **manifest.grid.kinds}
+    kinds: dict[str, Kind] = {"env": "string", FOLDER_COLUMN: "string", **manifest.grid.kinds}
     return replace(manifest.relabelled(kinds, lambda _: column), environments=tuple(records))

@@ -15,6 +15,7 @@ from fastcliff.stats.scores import Scores
 from fastcliff.store.source import Source
 
 FEW_SEEDS = 30
+_DISCOUNTED = "greedy_value", "value_gap", "start_value", "value_error"
 
 
 @dataclass(frozen=True)
@@ -103,4 +104,16 @@ def blind_spots(selection: Selection, metric: Metric) -> list[str]:
     return [
         f"{metric.name} leaves out each run's unfinished last episode, however long; "
         "reward_rate counts every step."
+    ]
+
+
+def mixed_discounts(selection: Selection, metric: Metric) -> list[str]:
+    """A warning for rankings of settings that each measure `metric` with another discount."""
+    if metric.base not in _DISCOUNTED:
+        return []
+    if not selection.varying_within(selection.problem_columns, ["gamma"]):
+        return []
+    return [
+        f"{metric.name} is discounted by each setting's own gamma, so the gamma alone can decide "
+        "which is ahead; choose one with --where, or use an undiscounted metric."
     ]

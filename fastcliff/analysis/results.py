@@ -38,9 +38,11 @@ def load(path: Folder | Iterable[Folder]) -> "Results":
 
     Folders may differ in their environments, methods, values and seeds, but not in their budget.
     """
-    paths = [path] if isinstance(path, str | os.PathLike) else list(path)
+    paths = [path] if isinstance(path, str) or not isinstance(path, Iterable) else list(path)
     if not paths:
         raise InputError("load needs at least one folder")
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError("load takes the paths of folders; for `Results`, give their `path`")
     each = [Results(open_folder(path)) for path in paths]
     return each[0] if len(each) == 1 else Results(Joined([results.source for results in each]))
 

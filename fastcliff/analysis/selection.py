@@ -39,7 +39,7 @@ class Selection:
         if not source.missing:
             return cls(source, np.arange(grid.size // grid.seed_count))
         if source.missing == grid.size:
-            raise InputError(f"{source.path} holds no finished run yet; run its sweep again")
+            raise source.empty_error()
         settings = places = np.zeros(0, np.int64)
         seen: list[Indices] = []
         for indices, _ in source.pieces("runs", ["diverged"]):
@@ -224,9 +224,9 @@ class Selection:
             raise InputError("none of the selected runs has finished; run the sweep again")
 
     def first_finished(self) -> int:
-        """The position among the grid's seeds of the first run that is there."""
-        _, places, _ = next(self.pieces("runs", ["diverged"]))
-        return int(places[0] if self.places is None else self.places[places[0]])
+        """The position among the grid's seeds of the lowest that has a finished run."""
+        place = min(places.min() for _, places, _ in self.pieces("runs", ["diverged"]))
+        return int(place if self.places is None else self.places[place])
 
 
 def in_order(indices: Indices, piece: pa.Table) -> tuple[Indices, pa.Table]:

@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from fastcliff.store.source import Source
 
 Key = frozenset[tuple[str, Any]]
+FOLDER_COLUMN = "env_folder"
+"""Tells apart environments of one name in joined folders. It is not an option of theirs."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def stored(source: "Source", setting: Mapping[str, Any], seed: int | None = None
     from fastcliff.envs.catalog import PROBLEMS
     from fastcliff.envs.resolve import resolve
 
-    options = {column.removeprefix("env_"): value for column, value in record.columns.items()}
+    options = {c.removeprefix("env_"): v for c, v in record.columns.items() if c != FOLDER_COLUMN}
     if (name := options.pop("env")) not in PROBLEMS:
         return None
     family: Any = resolve(name, options)

@@ -46,10 +46,6 @@ class Source(ABC):
         """
         return self._pieces(self._kept(table), columns, None)
 
-    def batches(self, table: str, columns: Columns = None) -> Iterator[pa.Table]:
-        """`pieces` without the indices."""
-        return (rows for _, rows in self.pieces(table, columns))
-
     def read(self, table: str, columns: Columns = None) -> pa.Table:
         """All finished runs, in grid order."""
         indices, rows = self._joined(list(self.pieces(table, columns)))
@@ -70,6 +66,12 @@ class Source(ABC):
         order = np.argsort(found)
         return rows.take(arrays.column(order[np.searchsorted(wanted, asked)]))
 
+    def empty_error(self) -> InputError:
+        """The error for a question about results that have no run."""
+        if self.path is None:
+            return InputError("this shard has no runs: there are more shards than runs")
+        return InputError(f"{self.path} holds no finished run yet; run its sweep again")
+
     @property
     def _axes(self) -> list[str]:
         return list(dict.fromkeys([self.manifest.subject[0], *self.manifest.grid.kinds]))
@@ -89,7 +91,7 @@ class Source(ABC):
 
     def _joined(self, pieces: Sequence[Piece]) -> Piece:
         if not pieces:
-            raise InputError(f"{self.path or 'this share'} holds no finished run yet")
+            raise self.empty_error()
         indices, tables = zip(*pieces, strict=True)
         return np.concatenate(indices), pa.concat_tables(tables)
 

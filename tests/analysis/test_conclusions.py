@@ -209,3 +209,21 @@ def test_an_unfinished_folder_pairs_only_the_seeds_that_both_have(plant):
     assert frame.n.tolist() == shared[np.triu_indices(len(shared), 1)].tolist()
     assert (frame.wins + frame.ties + frame.losses == frame.n).all()
     assert results.best().alpha[0] == wide.mean().idxmax()
+
+
+def test_ranking_discounted_values_across_discounts_comes_with_a_warning(plant):
+    results = plant(gammas=[0.5, 0.99], greedy_value=[[-2, -2], [-12, -12]])
+
+    def warns(frame):
+        return any("own gamma" in note for note in frame.attrs["notes"])
+
+    assert warns(results.best("greedy_value"))
+    assert warns(results.compare(metric="greedy_value"))
+    assert not warns(results.best("greedy_value", gamma=0.5))
+    assert not warns(results.best("greedy_return"))
+
+
+def test_the_held_out_interval_of_a_share_stays_between_0_and_1(plant):
+    results = plant(alphas=[0.1, 0.5], greedy_finish=[[1] * 9 + [0], [0] * 10])
+    row = results.best("greedy_finish").iloc[0]
+    assert 0 <= row.held_out_low < row.held_out == 0.9 < row.held_out_high <= 1

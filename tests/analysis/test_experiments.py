@@ -173,3 +173,12 @@ def test_a_small_shard_of_a_huge_sweep_is_read_without_listing_its_seeds():
     assert results.summary(seed="0-999999999").n[0] > 0
     assert tracemalloc.get_traced_memory()[1] < 10**7
     tracemalloc.stop()
+
+
+def test_a_drawn_problem_is_drawn_again_in_folders_that_are_told_apart(tmp_path):
+    small = {"env": "random-task", "env_option": {"states": 5}, "episodes": 2, "seeds": 0}
+    folders = [tmp_path / "a", tmp_path / "b"]
+    for out, limit in zip(folders, (5, 6), strict=True):
+        alone = fastcliff.sweep(**small, methods="q", max_steps=limit, uncompiled=True, out=out)
+    joined = fastcliff.load(folders).run(env_folder=str(folders[1]))
+    assert joined.mdp.digest == alone.run().mdp.digest

@@ -191,3 +191,21 @@ def test_a_simulator_is_analysed_without_an_mdp():
     assert len(results.plot().axes) == 1
     with pytest.raises(fastcliff.InputError, match="cliff is a simulator"):
         _ = results.mdp
+
+
+def test_a_run_has_the_lowest_finished_seed_whichever_shard_holds_it(plant, tmp_path):
+    for shard in "0/3", "1/3":
+        results = plant(tmp_path, shard, alphas="0.1:0.6:0.1", final_return=np.zeros((6, 4)))
+    for alpha, seed in results.runs.groupby("alpha").seed.min().items():
+        assert results.run(alpha=alpha).settings["seed"] == seed
+
+
+def test_mistaken_arguments_and_an_empty_shard_are_explained(plant):
+    empty = plant(shard="3/4", final_return=[[0]])
+    with pytest.raises(fastcliff.InputError, match="this shard has no runs"):
+        empty.summary()
+    for mistake in empty, [empty, empty]:
+        with pytest.raises(fastcliff.InputError, match="paths of folders"):
+            fastcliff.load(mistake)
+    with pytest.raises(fastcliff.InputError, match="env= or methods="):
+        fastcliff.sweep(["sarsa"])

@@ -40,7 +40,6 @@ def test_every_way_of_reading_gives_the_same_rows(source, table):
     rows = expected(GRID, table)
     assert source.read(table).to_pylist() == rows
     assert source.take(table, [59, 3, 22, 3]).to_pylist() == [rows[i] for i in (59, 3, 22, 3)]
-    assert sum(map(len, source.batches(table))) == len(rows)
     last = list(rows[0])[-1]
     found = {
         index: row
