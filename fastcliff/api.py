@@ -16,6 +16,7 @@ from fastcliff.exact.api import evaluate as evaluate
 from fastcliff.exact.api import solve as solve
 from fastcliff.execution import display
 from fastcliff.execution.execute import Estimate, estimate, execute
+from fastcliff.execution.options import placement
 from fastcliff.spec.options import Axis
 from fastcliff.spec.raw import PathLike
 from fastcliff.spec.signatures import shows
@@ -65,7 +66,7 @@ def sweep(
     with display.notices(given.get("quiet", False)):
         job = SweepJob.of(given)
         if given.get("dry_run"):
-            return estimate(job, **_placement(given))
+            return estimate(job, **placement(given))
         say_if_one_seed(options.get("seeds"), given)
         return Results(_execute(job, given))
 
@@ -110,15 +111,11 @@ def train(
         if job.grid.size > 1:
             raise InputError(f"these settings make {job.grid.size:,} runs; use fastcliff.sweep")
         if given.get("dry_run"):
-            return estimate(job, **_placement(given))
+            return estimate(job, **placement(given))
         source = _execute(job, given)
     return Run(source, int(source.manifest.grid.find(job.grid, np.array([0]))[0]))
 
 
 def _execute(job: SweepJob, given: Mapping[str, Any]) -> Source:
     with display.bar(quiet=any(map(given.get, ("quiet", "uncompiled")))) as report:
-        return execute(job, **_placement(given), progress=report)
-
-
-def _placement(given: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: given.get(name) for name in ("out", "threads", "shard", "scheduler", "overwrite")}
+        return execute(job, **placement(given), progress=report)

@@ -20,10 +20,13 @@ LOPSIDED = 0.001
 """The sign test's p-value from which a verdict mentions the wins, though the means are unclear."""
 MOST_PAIRS = 500_000
 _UNCLEAR = "no clear difference"
+_BETTER = "is better"
+_USUALLY = "wins most seeds, but the means are unclear"
+_UNRELIABLE = "wins most seeds, but fails more often"
 _RELATIONS = {
-    "is better": "beats",
-    "wins most seeds, but the means are unclear": "usually beats",
-    "wins most seeds, but fails more often": "usually beats, but fails more often than,",
+    _BETTER: "beats",
+    _USUALLY: "usually beats",
+    _UNRELIABLE: "usually beats, but fails more often than,",
 }
 
 
@@ -135,7 +138,7 @@ def _verdicts(found: Paired, metric: Metric, p_values: Any) -> Any:
     clear = p_values < LEVEL
     lopsided = (holm(found.sign_p_value) < LOPSIDED) & (by_wins == lead)
     unreliable = lead * (found.only_a_failed - found.only_b_failed) > TOLERATED * seeds
-    claim = np.select([unreliable, ~clear], list(_RELATIONS)[:0:-1], "is better")
+    claim = np.select([unreliable, ~clear], [_UNRELIABLE, _USUALLY], _BETTER)
     cases = {
         "no shared seed": seeds == 0,
         "tied in every seed": seeds == found.ties,
@@ -165,4 +168,4 @@ def _sentence(row: dict[str, Any], metric: Metric) -> str:
     p = f"= {row['p_value']:.2g}" if row["p_value"] >= 1e-4 else "< 0.0001"
     relation = "is not clearly different from" if verdict == _UNCLEAR else _RELATIONS[verdict[2:]]
     text = f"{a} {relation} {b} on {metric.name}: {'; '.join(evidence)}; {row['test']} test p {p}."
-    return text + " A few extreme runs leave the means unclear." * verdict.endswith("unclear")
+    return text + " A few extreme runs leave the means unclear." * verdict.endswith(_USUALLY)

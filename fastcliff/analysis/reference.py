@@ -15,11 +15,11 @@ from fastcliff.store.environments import key_of, record_of
 
 MOST_OUTCOMES = 100_000
 """A larger environment is not solved again for the sake of a line."""
-ONLINE = "final_return", "mean_return"
+_RETURNS = "final_return", "mean_return"
 _GAPS = {"greedy_regret": "greedy_return", "value_gap": "greedy_value"}
 """Metrics that are the optimum less another one."""
 _DISCOUNTED = "greedy_value", "start_value"
-SCALABLE = *ONLINE, "greedy_return", *_DISCOUNTED, *_GAPS, "reward_rate"
+SCALABLE = *_RETURNS, "greedy_return", *_DISCOUNTED, *_GAPS, "reward_rate"
 """The metrics that can be normalised."""
 
 
@@ -81,7 +81,7 @@ class References:
         """The most that `rows` can earn online, if they share a problem and one constant ε."""
         epsilon, *others = set(self.selection.values("epsilon", rows))
         constant = set(self.selection.values("epsilon_schedule", rows)) == {"constant"}
-        if metric.base not in ONLINE or others or not epsilon or not constant:
+        if metric.base not in _RETURNS or others or not epsilon or not constant:
             return None
         if (best := self.optimum(rows, metric)) is None or not self._small(rows[0]):
             return None
@@ -148,7 +148,7 @@ class References:
             return np.nan, np.nan
         if name == "reward_rate":
             return reward_rate(mdp), reward_rate(mdp, read_policy(mdp, "uniform"))
-        limits = dict.fromkeys(ONLINE, record_of(source, setting).max_steps)
+        limits = dict.fromkeys(_RETURNS, record_of(source, setting).max_steps)
         horizon = None if name in _DISCOUNTED else limits.get(name, mdp.time_limit)
         found = solve(mdp, gamma, horizon, epsilon)
         explored = found.epsilon_greedy_value

@@ -15,6 +15,7 @@ from fastcliff.analysis.run import Run
 from fastcliff.analysis.selection import Selection
 from fastcliff.analysis.selectors import Selector, column_named, listing
 from fastcliff.errors import InputError
+from fastcliff.spec.raw import Names, PathLike
 from fastcliff.store.frames import to_pandas
 from fastcliff.store.source import Source, open_folder
 
@@ -28,12 +29,10 @@ if TYPE_CHECKING:
 log = logging.getLogger("fastcliff")
 
 
-Folder = str | os.PathLike[str]
 Limits = tuple[float, float] | str
-Names = str | Sequence[str]
 
 
-def load(path: Folder | Iterable[Folder]) -> "Results":
+def load(path: PathLike | Iterable[PathLike]) -> "Results":
     """Open the folder that a sweep wrote, or several as one. Nothing is read until it is asked for.
 
     Folders may differ in their environments, methods, values and seeds, but not in their budget.

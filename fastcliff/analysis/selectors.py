@@ -8,6 +8,7 @@ from typing import Any
 from fastcliff.errors import InputError, unknown
 from fastcliff.spec import values
 from fastcliff.spec.grid import Grid
+from fastcliff.spec.parameters import BUILT_IN
 from fastcliff.spec.sweep import AXES
 
 Selector = str | Mapping[str, Any] | None
@@ -15,7 +16,6 @@ UNUSED = -1
 """The code of an axis in a setting that does not use it. A selector writes it as `none`."""
 DIGITS, FEWEST_DIGITS = 6, 3
 """The significant digits of an axis's values in tables, and in figures."""
-_BUILT_IN = {axis.column: axis for axis in AXES}
 
 
 def column_named(grid: Grid, name: str, besides: Sequence[str] = ()) -> str:
@@ -100,7 +100,7 @@ def _names(column: str, item: Any, known: Mapping[Any, int]) -> Sequence[Any]:
     if alike := [value for value in known if values.slug(value) == values.slug(name)]:
         return alike
     with suppress(KeyError, InputError):
-        return _BUILT_IN[column].parse(item)
+        return BUILT_IN[column].parse(item)
     return [name]
 
 
@@ -127,8 +127,8 @@ def _rounds_to(value: float, number: float) -> bool:
 def remarkable(column: str, value: Any) -> bool:
     """Whether a heading should state this value. A constant schedule, say, goes without saying."""
     quiet = column in ("initial_value", "exploration", "order") or column.endswith("schedule")
-    if quiet and column in _BUILT_IN:
-        return value not in (None, *_BUILT_IN[column].parse(_BUILT_IN[column].default))
+    if quiet and column in BUILT_IN:
+        return value not in (None, *BUILT_IN[column].parse(BUILT_IN[column].default))
     return value is not None
 
 

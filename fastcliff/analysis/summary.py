@@ -18,7 +18,7 @@ TOP_ROWS = 20
 _LEFT_OUT = "its means cover only the rest"
 _MISHAPS = {"looped": "greedy_loops", "truncated": "truncated", "diverged": "diverged"}
 _DISCOUNTED = "greedy_value", "value_gap"
-_SOUND = missing.CONTINUING, missing.SIMULATOR, missing.UNDEFINED
+_EXPECTED = missing.CONTINUING, missing.SIMULATOR, missing.UNDEFINED
 """Causes of a missing value that are no fault of the run."""
 
 
@@ -32,7 +32,7 @@ class _Tally:
         self.moments = {name: Moments(len(selection)) for name in names}
         self.counts = {name: np.zeros(len(selection), np.int64) for name in ("runs", *_MISHAPS)}
         self.causes = {name: Counter[str]() for name in names}
-        self.gap_is_news = False
+        self.only_value_gap_shows = False
         """Whether some policy falls short by `value_gap` but not by `greedy_regret`."""
         columns = set(mishaps.values()).union(*map(causes.columns, names))
         for rows, _, piece in selection.pieces("runs", sorted(columns)):
@@ -41,7 +41,7 @@ class _Tally:
                 self.causes[name] += causes.count(name, rows, piece)
             if {"value_gap", "greedy_regret"} <= self.moments.keys():
                 gap, regret = measured(piece, "value_gap"), measured(piece, "greedy_regret")
-                self.gap_is_news |= bool(((gap > 1e-9) & (regret <= 1e-9)).any())
+                self.only_value_gap_shows |= bool(((gap > 1e-9) & (regret <= 1e-9)).any())
             span, rows = slice(rows[0], rows[-1] + 1), rows - rows[0]
             self.counts["runs"][span] += np.bincount(rows)
             for name, column in mishaps.items():
@@ -56,7 +56,7 @@ class _Tally:
         """Whether some run has, or should have had, a value of the metric."""
         if name not in self.moments:
             return False
-        return bool(self.moments[name].n.any() or self.causes[name].keys() - _SOUND)
+        return bool(self.moments[name].n.any() or self.causes[name].keys() - _EXPECTED)
 
 
 def summary(selection: Selection, metric: Metric) -> Report:
@@ -129,7 +129,7 @@ def _beside(selection: Selection, metric: Metric, tally: _Tally) -> list[str]:
     by_steps = not selection.source.manifest.settings["episodes"]
     wanted = [metrics.default(selection.source).name]
     wanted += ["episodes"] * bool(by_steps and tally.episodic.any()) + ["greedy_return"]
-    if tally.gap_is_news or not tally.episodic.all():
+    if tally.only_value_gap_shows or not tally.episodic.all():
         wanted += _DISCOUNTED
     return [name for name in wanted if name != metric.name and tally.applies(name)]
 
@@ -151,7 +151,7 @@ def _report(
     causes = {metric.name: Counter({missing.UNDEFINED: runs - int(moments.n.sum())})} | tally.causes
     for name, counts in causes.items():
         if name != metric.name:
-            faults = {cause: count for cause, count in counts.items() if cause not in _SOUND}
+            faults = {cause: count for cause, count in counts.items() if cause not in _EXPECTED}
             counts = Counter(faults if name in columns else {})
         alike.setdefault(tuple((+counts).items()), []).append(name)
     left_out = [

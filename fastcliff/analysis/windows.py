@@ -92,9 +92,8 @@ class Windows:
         inside, sums = bounds < len(items), np.zeros(bounds.shape)
         sums[inside] = np.add.reduceat(items, bounds[inside]) if len(items) else 0
         sums, weights = sums[:, :-1], np.diff(np.minimum(bins * self.bin, episodes[:, None]))
-        if self.bin > 1 and len(
-            items
-        ):  # Items are means, and a run's last may hold fewer episodes.
+        # Items are means, and a run's last may hold fewer episodes.
+        if self.bin > 1 and len(items):
             lacking = np.diff(bounds) * self.bin - weights
             sums = sums * self.bin - lacking * items[firsts + counts - 1, None]
         return np.where(weights > 0, [sums, weights], np.nan)

@@ -1,6 +1,5 @@
 """`show`, `summary`, `compare`, `best` and `plot`: from a results folder to a conclusion."""
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,7 @@ import typer
 
 from fastcliff.analysis.figures.options import OPTIONS as PLOT_OPTIONS
 from fastcliff.cli.declare import with_options
-from fastcliff.cli.output import Format, FormatOption, print_rows, remark
+from fastcliff.cli.output import Format, FormatOption, print_rows, prints_unicode, remark
 from fastcliff.errors import InputError
 from fastcliff.spec.options import Option
 from fastcliff.spec.sweep import AXES
@@ -114,7 +113,7 @@ def show(
 
     run = load(folder).run(_joined(where), **{k: v for k, v in axes.items() if v is not None})
     if style is Format.table:
-        remark(run.show(unicode=(sys.stdout.encoding or "utf").lower().startswith("utf")))
+        remark(run.show(unicode=prints_unicode()))
     else:
         print_rows([facts(run)], style)
 

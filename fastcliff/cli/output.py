@@ -29,6 +29,11 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
+def prints_unicode() -> bool:
+    """Whether standard output can show arrows."""
+    return (sys.stdout.encoding or "utf").lower().startswith("utf")
+
+
 def note(text: str) -> None:
     """Tell the person something that is not a result."""
     print(printable(text), file=sys.stderr)

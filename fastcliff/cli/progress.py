@@ -28,9 +28,10 @@ def run_job(
     """Run `job` as the parsed `OPTIONS` say. None after a dry run, or if the shard is empty."""
     from fastcliff.execution.display import bar
     from fastcliff.execution.execute import default_folder, estimate, execute
+    from fastcliff.execution.options import placement
 
-    how = {name: options.get(name) for name in ("threads", "shard", "scheduler", "overwrite")}
-    how["out"] = options.get("out") or default_folder(job)
+    how = placement(options)
+    how["out"] = how["out"] or default_folder(job)
     if options.get("dry_run"):
         _print_estimate(estimate(job, **how), style)
         return None

@@ -1,13 +1,12 @@
 """`fastcliff solve` and `fastcliff evaluate`: exact answers about an environment."""
 
 import math
-import sys
 from typing import TYPE_CHECKING, Any
 
 import typer
 
 from fastcliff.cli.declare import with_options
-from fastcliff.cli.output import Format, FormatOption, print_rows, remark
+from fastcliff.cli.output import Format, FormatOption, print_rows, prints_unicode, remark
 from fastcliff.envs.options import ENV, ENV_OPTION
 from fastcliff.exact.options import OPTIONS, POLICY, SEED, STATES
 from fastcliff.spec.options import Option, parse
@@ -132,9 +131,8 @@ def _print_policy(title: str, mdp: "MDP", policy: "ndarray") -> None:
     from fastcliff.exact.reduce import reachable_model
 
     if mdp.map and max(mdp.map.shape) <= _LARGEST_MAP:
-        unicode = (sys.stdout.encoding or "").lower().startswith("utf")
         starts = " or ".join(map(mdp.action_name, sorted(set(policy[mdp.start > 0].tolist()))))
-        rows = arrow_map(mdp, policy, unicode)
+        rows = arrow_map(mdp, policy, prints_unicode())
         first = f"; from S, {starts}" if any("S" in row for row in rows) else ""
         remark("\n".join([f"\n{title}{first}:", *rows]))
     elif mdp.n_states > _LONGEST_LIST:

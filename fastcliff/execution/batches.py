@@ -28,7 +28,7 @@ class Progress(NamedTuple):
     steps: int
 
 
-Report = Callable[[Progress], None]
+Reporter = Callable[[Progress], None]
 
 
 class Sink(NamedTuple):

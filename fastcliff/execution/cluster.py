@@ -13,7 +13,7 @@ import fastcliff
 from fastcliff.errors import FastcliffError, InputError, require
 from fastcliff.execution import limits
 from fastcliff.execution.background import TICK, Background, outcome
-from fastcliff.execution.batches import Pace, Pending, Progress, Report, Sink, train
+from fastcliff.execution.batches import Pace, Pending, Progress, Reporter, Sink, train
 from fastcliff.execution.job import Job
 from fastcliff.jit.threads import Monitor
 from fastcliff.store.manifest import first_difference
@@ -66,7 +66,7 @@ def _check_version(worker: str, theirs: str, ours: str) -> None:
         )
 
 
-def run(client: Any, job: Job, pending: Pending, sink: Sink, report: Report) -> None:
+def run(client: Any, job: Job, pending: Pending, sink: Sink, report: Reporter) -> None:
     from distributed import KilledWorker
     from distributed.comm import CommClosedError
 
@@ -81,7 +81,7 @@ def run(client: Any, job: Job, pending: Pending, sink: Sink, report: Report) -> 
 
 
 def _drive(
-    client: Any, job: Job, pending: Pending, sink: Sink, report: Report, flying: dict[Any, int]
+    client: Any, job: Job, pending: Pending, sink: Sink, report: Reporter, flying: dict[Any, int]
 ) -> None:
     """Keep `flying`, the runs of each submitted task, topped up until nothing is left."""
     import cloudpickle

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from fastcliff.execution.batches import Progress, Report
+from fastcliff.execution.batches import Progress, Reporter
 
 PATIENCE = 0.5
 """Seconds before the bar appears. A quick job never pays for drawing it."""
@@ -39,7 +39,7 @@ def notices(quiet: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def bar(unit: str = "runs", quiet: bool = False) -> Iterator[Report]:
+def bar(unit: str = "runs", quiet: bool = False) -> Iterator[Reporter]:
     """Takes reports of progress, and draws them if someone is watching."""
     with ExitStack() as stack:
         yield _Bar(stack, unit) if is_watched() and not quiet else lambda _: None

@@ -11,7 +11,7 @@ from typing import Any, NotRequired, TypedDict
 
 from fastcliff.errors import InputError
 from fastcliff.execution import limits, local, resources
-from fastcliff.execution.batches import Pending, Report, Sink, keeping_finished
+from fastcliff.execution.batches import Pending, Reporter, Sink, keeping_finished
 from fastcliff.execution.job import Job
 from fastcliff.execution.options import OPTIONS
 from fastcliff.spec.options import parse
@@ -50,7 +50,7 @@ def execute(
     shard: Any = None,
     scheduler: Any = None,
     overwrite: Any = False,
-    progress: Report | None = None,
+    progress: Reporter | None = None,
 ) -> Source:
     """Run what the folder `out` still lacks of `job`; without a folder, all of it, in memory."""
     given = _parsed(out=out, threads=threads, shard=shard, scheduler=scheduler, overwrite=overwrite)
@@ -124,7 +124,7 @@ def _parsed(**raw: Any) -> dict[str, Any]:
 
 @contextmanager
 def _runner(
-    job: Job, fit: limits.Fit, scheduler: Any, report: Report
+    job: Job, fit: limits.Fit, scheduler: Any, report: Reporter
 ) -> Iterator[Callable[[Pending, Sink], None]]:
     """Entered before the folder is touched, so that a wrong address costs nothing."""
     if scheduler is None:

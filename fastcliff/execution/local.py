@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from fastcliff.execution.background import Background, outcome
-from fastcliff.execution.batches import Pace, Pending, Progress, Report, Sink, train
+from fastcliff.execution.batches import Pace, Pending, Progress, Reporter, Sink, train
 from fastcliff.execution.job import Job
 from fastcliff.execution.limits import Fit
 from fastcliff.jit.threads import Monitor
@@ -19,7 +19,7 @@ THREADS_PER_ENCODER = 3
 """Encoding curves costs about a third of what training them does."""
 
 
-def run(job: Job, pending: Pending, fit: Fit, sink: Sink, report: Report) -> None:
+def run(job: Job, pending: Pending, fit: Fit, sink: Sink, report: Reporter) -> None:
     monitor, pace, total = Monitor(), Pace(job, fit), pending.left
     encoders = -(-fit.threads // THREADS_PER_ENCODER)
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -41,3 +42,8 @@ OPTIONS = (
     Option("dry_run", "Print the runs, memory and disk needed, and stop.", flag, False),
     Option("quiet", "Show no progress or notices.", flag, False),
 )
+
+
+def placement(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the `given` options that `execute` and `estimate` take."""
+    return {name: given.get(name) for name in ("out", "threads", "shard", "scheduler", "overwrite")}

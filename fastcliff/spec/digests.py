@@ -160,8 +160,9 @@ def _wrapped(thing: Any) -> list[FunctionType]:
     attributes = getattr(thing, "__dict__", {})
     inner = attributes.get("__wrapped__", attributes.get("pyfunc"))  # As in `numpy.vectorize`.
     inner = getattr(inner, "py_func", inner)
-    own = isinstance(inner, FunctionType) and not is_installed(inner.__code__.co_filename)
-    return [inner] if own else []
+    if isinstance(inner, FunctionType) and not is_installed(inner.__code__.co_filename):
+        return [inner]
+    return []
 
 
 def _contents(cell: Any) -> Any:

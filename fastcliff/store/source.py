@@ -48,7 +48,7 @@ class Source(ABC):
 
     def read(self, table: str, columns: Columns = None) -> pa.Table:
         """All finished runs, in grid order."""
-        indices, rows = self._joined(list(self.pieces(table, columns)))
+        indices, rows = self._concatenated(list(self.pieces(table, columns)))
         if (indices[1:] > indices[:-1]).all():
             return rows
         return rows.take(arrays.column(np.argsort(indices, kind="stable")))
@@ -57,12 +57,12 @@ class Source(ABC):
         """The runs at `indices`, in that order. Only the pieces that hold them are read."""
         asked = np.asarray(indices, np.int64).reshape(-1)
         if len(asked) == 0:
-            return self._joined([next(self.pieces(table, columns))])[1].slice(0, 0)
+            return self._concatenated([next(self.pieces(table, columns))])[1].slice(0, 0)
         wanted = np.unique(asked)
         pieces = [_only(p, wanted) for p in self._pieces(self._kept(table), columns, wanted)]
         if lacking := len(wanted) - sum(len(found) for found, _ in pieces):
             raise InputError(f"{lacking:,} of the runs asked for are not finished yet")
-        found, rows = self._joined(pieces)
+        found, rows = self._concatenated(pieces)
         order = np.argsort(found)
         return rows.take(arrays.column(order[np.searchsorted(wanted, asked)]))
 
@@ -89,7 +89,7 @@ class Source(ABC):
             raise InputError(f"these results have no {table}: they were made with --keep {kept}")
         return table
 
-    def _joined(self, pieces: Sequence[Piece]) -> Piece:
+    def _concatenated(self, pieces: Sequence[Piece]) -> Piece:
         if not pieces:
             raise self.empty_error()
         indices, tables = zip(*pieces, strict=True)

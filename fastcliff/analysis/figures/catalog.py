@@ -71,10 +71,10 @@ def _kinds(request: Request) -> list[str]:
             possible[name] = kind.check(request) and not (several and kind.one_problem)
         except InputError:
             continue
-    if found := [name for name in possible if possible[name]] or list(
-        {"distribution"} & {*possible}
-    ):
+    if found := [name for name in possible if possible[name]]:
         return found
+    if "distribution" in possible:
+        return ["distribution"]
     raise InputError("nothing to plot: no axis or seed varies, and no curves were kept")
 
 

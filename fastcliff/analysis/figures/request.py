@@ -10,7 +10,7 @@ import numpy as np
 from fastcliff.analysis import metrics, missing, report, selectors
 from fastcliff.analysis.curves import CLOCKS
 from fastcliff.analysis.figures.options import parse_plot, with_stored
-from fastcliff.analysis.figures.words import Names
+from fastcliff.analysis.figures.words import Wording
 from fastcliff.analysis.metrics import Metric
 from fastcliff.analysis.overall import Candidates
 from fastcliff.analysis.reference import References, Scale
@@ -62,7 +62,7 @@ class Request:
         The file's `where` gives way if the user has `narrowed` the selection.
         """
         given, found = parse_plot(raw), []
-        Names(selection, given.get("names", {}), strict=True)
+        Wording(selection, given.get("names", {}), strict=True)
         stored = [parse_plot(figure) for figure in selection.source.manifest.plot]
         for options in with_stored(given, stored):
             where, wanted = options.pop("where", None), options.pop("metric", [None])
@@ -106,8 +106,8 @@ class Request:
         return replace(self, selection=self.selection.take(rows))
 
     @cached_property
-    def words(self) -> Names:
-        return Names(self.selection, self.names)
+    def words(self) -> Wording:
+        return Wording(self.selection, self.names)
 
     @cached_property
     def scores(self) -> Scores:

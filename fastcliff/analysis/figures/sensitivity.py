@@ -88,10 +88,8 @@ def _study(request: Request, columns: list[str]) -> Arrangement:
                 rest = [other for other in selection.varying if other != column]
                 if not (along := [g for g in selection.groups(rest, own) if len(g) > 1]):
                     continue
-                best, tuned = (
-                    min(along, key=lambda g: request.ranks[g].min()),
-                    tuned or along[1:] != [],
-                )
+                best = min(along, key=lambda g: request.ranks[g].min())
+                tuned |= len(along) > 1
                 told = [c for c in named if remarkable(c, *selection.values(c, best[:1]))]
                 usual = f"{request.words.setting(best[0], told)}, by {words.symbol(column)}"
                 label = request.words.line(best, usual)

@@ -51,7 +51,7 @@ def value_names(values: Sequence[Any]) -> list[str]:
     return [text.replace("-", "−") for text in spellings(values, FEWEST_DIGITS)]
 
 
-class Names:
+class Wording:
     """What a figure calls the rows of a selection. Every text is ready for Matplotlib.
 
     `renamed` maps selectors to a user's own names. One that names only a method or only a problem
