@@ -21,6 +21,8 @@ from fastcliff.arena.players import Player
 from fastcliff.spec.options import defaults, parse
 from fastcliff.spec.signatures import shows
 
+_ROUNDING = 1e-9  # A sum of rewards may pass the stakes by this share.
+
 
 @dataclass(frozen=True)
 class Gate(Findings):
@@ -43,7 +45,7 @@ def gate(player: Entrant, **options: Unpack[GateOptions]) -> Gate:
     chosen = defaults(GATE) | parse(GATE, options)
     subject = entry(player)
     against = None if chosen["against"] is None else entry(chosen["against"])
-    rows, notes, tests = [], [], count(subject)
+    rows, notes, bounds, tests = [], [], [], count(subject)
     with competition([subject, against], chosen, tests) as event:
         opponent = event.opponent(against)
         for one in event.players(subject):
@@ -56,9 +58,25 @@ def gate(player: Entrant, **options: Unpack[GateOptions]) -> Gate:
             rows.append(row | {"verdict": verdict.word, "games_needed": verdict.games_needed})
             remarks = _remarks(event, one, opponent, match, rows[-1])
             notes += [f"{one.name} {text}" for text in remarks]
+            bounds += [verdict.stakes] if verdict.stakes else []
+    notes += _assumption(event, bounds)
     if tests > 1:
         notes.append(f"The bar is raised for {tests:,} tables, so that luck passes none of them.")
     return Gate(rows, notes + exploitable(event.game) * ("seed" in rows[0]))
+
+
+def _assumption(event: Competition, bounds: list[float]) -> Iterator[str]:
+    """What the sequential test assumed, where the game's `stakes` do not vouch for it."""
+    declared = event.game.stakes
+    if not bounds or (declared and max(bounds) <= event.stakes * (1 + _ROUNDING)):
+        return
+    why = "Results went beyond the stakes" if declared else "The game declares no stakes"
+    yield (
+        f"{why}, so the test assumes that no game puts a player more than "
+        f"{max(bounds) if declared else min(bounds):g} ahead or behind, going by those seen. "
+        "A rarer, heavier loss could reverse the verdict: set the game's stakes to the most that "
+        "one game can win or lose."
+    )
 
 
 def _margins(

@@ -15,7 +15,7 @@ from fastcliff.arena.core.layout import CAUSES, FIRST, FROM_TABLE
 from fastcliff.arena.engine import Engine, Lineup
 from fastcliff.arena.players import Player
 from fastcliff.arena.table import Names, bits
-from fastcliff.arena.workers import Workers, chunks
+from fastcliff.arena.workers import TRIAL_GAMES, Workers, chunks
 
 
 class Match(NamedTuple):
@@ -71,7 +71,7 @@ class Interval(NamedTuple):
 
     @property
     def includes_zero(self) -> bool:
-        return not (self.low > 0 or self.high < 0)
+        return self.low <= 0 <= self.high
 
     def columns(self, *names: str) -> dict[str, float]:
         return dict(zip(names, map(float, self), strict=True))
@@ -137,10 +137,15 @@ class Series:
         if audit:
             lineup.players["counts_merged"][FIRST] = lineup.players["needs_legal"][FIRST] = True
         workers, engine = self.workers or (Workers(), self.engine)
-        cuts = (chunks(*span, workers.count, self.engine) for span in pairwise([0, *stops]))
-        tasks = ((self.seed, self.opening, games) for cut in cuts for games in cut)
+        trial = self.seed, self.opening, range(min(TRIAL_GAMES, stops[-1]))
         parts, played = [], 0
         with workers.sharing(lineup) as shared:
+            if not self.engine.trusted and not workers.agree(
+                _trial, trial, (self.engine, engine), (lineup, shared)
+            ):
+                workers, engine, shared = Workers(), self.engine, lineup
+            cuts = (chunks(*span, workers.count, self.engine) for span in pairwise([0, *stops]))
+            tasks = ((self.seed, self.opening, games) for cut in cuts for games in cut)
             for part in workers.map(_contest, tasks, engine, shared):
                 parts.append(part)
                 played += len(part.results)
@@ -165,3 +170,7 @@ def _contest(engine: Engine, lineup: Lineup, task: tuple[int, int, range]) -> Ma
         engine.translator.names = Names({}, {})  # Or they would pile up.
         kernel(work, seed, games.start, opening, results, traces)
     return Match(results, traces, work.tally[FIRST].copy())
+
+
+def _trial(engine: Engine, lineup: Lineup, task: tuple[int, int, range]) -> list[bytes]:
+    return [column.tobytes() for column in _contest(engine, lineup, task)]

@@ -21,7 +21,7 @@ from fastcliff.arena.core.streams import FOR_TESTS, round_streams
 from fastcliff.arena.engine import Engine, Lineup
 from fastcliff.arena.learner import Learner
 from fastcliff.arena.table import Names, bits
-from fastcliff.arena.workers import Workers, chunks
+from fastcliff.arena.workers import TRIAL_GAMES, Workers, chunks
 from fastcliff.jit.cache import compiled
 from fastcliff.jit.schedules import scheduled
 
@@ -58,6 +58,8 @@ def round_of(played: int) -> range:
 
 def in_rounds(learner: Learner, workers: Workers, engine: Any) -> Iterator[None]:
     """Learn, and yield at each pause. `engine` is the workers' handle for it."""
+    if not _play_alike(learner, workers, engine):
+        workers, engine = Workers(), learner.engine
     while learner.played < learner.games:
         games = round_of(learner.played)
         if learner.played == games.start:
@@ -70,6 +72,19 @@ def in_rounds(learner: Learner, workers: Workers, engine: Any) -> Iterator[None]
             for played in chain.from_iterable(workers.map(_play_all, tasks, engine, frozen)):
                 _record(learner, played)
                 yield
+
+
+def _play_alike(learner: Learner, workers: Workers, engine: Any) -> bool:
+    """Whether the next few games go on a worker as they do here."""
+    games = range(learner.played, learner.games)[:TRIAL_GAMES]
+    task, lineup = _Task(games, range(0), learner.setting.seed, learner.runs), learner.lineup()
+    with workers.sharing(lineup) as shared:
+        return workers.agree(_trial, task, (learner.engine, engine), (lineup, shared))
+
+
+def _trial(engine: Engine, lineup: Lineup, task: _Task) -> tuple[Any, ...]:
+    (played,) = _play_all(engine, lineup, [task])
+    return played.moves.tolist(), played.results
 
 
 def _tasks(learner: Learner, stop: int, workers: int) -> Iterator[list[_Task]]:

@@ -1,4 +1,8 @@
-"""The gate's two tests. Each lets an equal player pass at most 2.5% of the time."""
+"""The gate's two tests. Each lets an equal player pass at most 2.5% of the time.
+
+For the sequential test that needs a true bound on the stakes. No test of a mean can do without
+one, since a loss too rare to have been seen can be heavy enough to cancel any lead.
+"""
 
 import math
 from collections.abc import Iterable
@@ -25,6 +29,8 @@ class Verdict(NamedTuple):
     """`better`, `worse`, `open` or `inconclusive`."""
     difference: Interval
     games_needed: int | None = None
+    stakes: float | None = None
+    """The largest lead in one game that the sequential test took to be possible."""
 
 
 def looks(games: int, stakes_known: bool) -> list[int]:
@@ -54,14 +60,15 @@ def sequential(
     deals = series.by_deal(match.results)
     difference = Interval(float(deals.mean()), *sample.interval(stakes, alpha))
     if sample.exceeds(0, stakes, alpha) or (-sample).exceeds(0, stakes, alpha):
-        return match, Verdict("better" if difference.mean > 0 else "worse", difference)
+        word = "better" if difference.mean > 0 else "worse"
+        return match, Verdict(word, difference, stakes=stakes)
     word = "open" if Record.of(match.results).decisive >= FEWEST_DECISIVE else "inconclusive"
     if difference.mean == 0:
-        return match, Verdict(word, difference)
+        return match, Verdict(word, difference, stakes=stakes)
     capital = _MIXTURE_COST - math.log(alpha)
     by_spread = (math.sqrt(2 * capital) + _POWER_Z) ** 2 * deals.var() / difference.mean**2
     needed = max(by_spread, 1.5 * capital * stakes / abs(difference.mean))
-    return match, Verdict(word, difference, series.engine.game.players * math.ceil(needed))
+    return match, Verdict(word, difference, series.engine.game.players * math.ceil(needed), stakes)
 
 
 def _first_deal(series: Series, match: Match) -> Match:

@@ -3,6 +3,7 @@
 import logging
 import os
 import pickle
+import sys
 import tempfile
 import threading
 import time
@@ -19,9 +20,12 @@ import psutil
 from fastcliff.arena.engine import Engine
 from fastcliff.errors import FastcliffError, InputError, require
 from fastcliff.execution.background import Background
+from fastcliff.spec.origins import is_installed
 
 WORTH_PROCESSES = 2.0
 """Seconds of play that repay the start of worker processes."""
+TRIAL_GAMES = 10
+"""Games that are played both here and on a worker, to see that both have the same code."""
 _AHEAD = 3  # Tasks under way for each worker.
 _INLINE_BYTES = 2**16
 
@@ -52,11 +56,35 @@ class Workers:
         while waiting:
             yield waiting.popleft().result()
 
+    def agree(self, work: Callable[..., Any], item: Any, *shared: tuple[Any, Any]) -> bool:
+        """Whether `work` gives the same on a worker as here. `shared` pairs values and handles."""
+        return True
+
     def _submit(self, work: Callable[..., Any], shared: tuple[Any, ...], item: Any) -> Any:
         return self._pool.submit(work, *shared, item)
 
 
-class _Processes(Workers):
+class _Remote(Workers):
+    """Other processes import a user's modules for themselves, and miss what was changed here."""
+
+    _differ = False
+
+    def agree(self, work: Callable[..., Any], item: Any, *shared: tuple[Any, Any]) -> bool:
+        if self._differ:
+            return False
+        values, handles = zip(*shared, strict=True)
+        there, here = self._submit(work, handles, item), work(*values, item)
+        # A player with chance of its own differs even from itself, and shows nothing.
+        self._differ = there.result() != here and work(*values, item) == here
+        if self._differ:
+            logging.getLogger("fastcliff").warning(
+                "The game plays differently on a worker, so it runs here on one core. A module's "
+                "values may have been changed in this process, or its file since it was imported."
+            )
+        return not self._differ
+
+
+class _Processes(_Remote):
     @contextmanager
     def sharing(self, value: Any) -> Iterator[Any]:
         content, name = pickle.dumps(value, 5), uuid.uuid4().hex
@@ -71,7 +99,7 @@ class _Processes(Workers):
         return self._pool.submit(_call, work, item, *(part for pair in shared for part in pair))
 
 
-class _Cluster(Workers):
+class _Cluster(_Remote):
     @contextmanager
     def sharing(self, value: Any) -> Iterator[Any]:
         self.count = max(1, sum(self._pool.nthreads().values()))
@@ -126,9 +154,9 @@ def for_game(
         elif not engine.game.compiled and threads > 1 and games * engine.seconds > WORTH_PROCESSES:
             from loky import get_reusable_executor
 
-            pool = get_reusable_executor(
-                threads, timeout=60, initializer=_end_with, initargs=(os.getpid(),)
-            )
+            # Workers are reused only while these arguments stay the same.
+            start = os.getpid(), Path.cwd(), _users_files()
+            pool = get_reusable_executor(threads, timeout=60, initializer=_end_with, initargs=start)
             workers = _Processes(threads, pool)
         try:
             handle = stack.enter_context(workers.sharing(engine))
@@ -149,7 +177,18 @@ def for_game(
             ) from error
 
 
-def _end_with(parent: int) -> None:
+def _users_files() -> dict[str, int]:
+    """When the file of each imported module that is not installed was last changed."""
+    changed = {}
+    for module in list(sys.modules.values()):
+        with suppress(AttributeError, KeyError, OSError, TypeError):  # It has no file.
+            file = object.__getattribute__(module, "__dict__")["__file__"]  # Wakes no lazy module.
+            if not is_installed(file):
+                changed[file] = Path(file).stat().st_mtime_ns
+    return changed
+
+
+def _end_with(parent: int, *_: Any) -> None:
     """On a new worker, which would otherwise outlive a parent that is killed."""
 
     def watch() -> None:

@@ -53,6 +53,23 @@ def test_a_58_percent_player_is_settled_in_under_a_thousand_games(stakes):
     assert np.median([games for games, _ in runs]) < 1000
 
 
+def test_the_gate_states_stakes_that_the_game_does_not_vouch_for():
+    def step(state, actions, rng):
+        return True, 3.0 * (actions[0] - actions[1])
+
+    def one(state, player):
+        return 1
+
+    fields = {"name": "bet", "players": 2, "actions": 2, "size": 1, "compiled": False}
+    game = arena.Game(**fields, reset=lambda state, rng: None, step=step, key=one)
+    for stakes, start in (None, "The game declares no stakes"), (1, "Results went beyond"):
+        note = arena.gate(one, game=replace(game, stakes=stakes), threads=1).notes[1]
+        assert note.startswith(start) and "more than 3 ahead" in note
+    assert len(arena.gate(one, game=replace(game, stakes=3), threads=1).notes) == 1
+    assert len(arena.gate(one, game=game, test="wilson", games=400, threads=1).notes) == 1
+    assert "indistinguishable" not in str(arena.gate(one, game=game, games=1).notes)
+
+
 def test_71_deals_won_and_none_lost_pass_though_one_seat_wins_the_rest():
     results = np.tile([1.0, -1.0], GAMES // 2)
     results[1 + 2 * np.random.default_rng(0).choice(GAMES // 2, 71, replace=False)] = 1

@@ -1,5 +1,6 @@
 """Saving, continuing, and training in rounds."""
 
+import importlib
 import shutil
 import subprocess
 import sys
@@ -149,6 +150,34 @@ def test_workers_change_no_result(pig_file, monkeypatch, caplog):
         assert arena.gate(duel, games=500, scheduler=client) == arena.gate(duel, games=500)
     assert all(same(alone, t, "runs", "tables", "curves") and rows == verdict for t, rows in others)
     assert "one core" not in caplog.text
+
+
+EDITED = """
+from fastcliff.arena import Game
+PICK = {}
+def reset(state, rng): pass
+def step(state, actions, rng): return True, float(actions[0] - actions[1])
+def pick(state, player): return PICK
+game = Game(name="pick", players=2, actions=2, size=1, reset=reset, step=step, key=pick,
+            policies=dict(pick=pick), stakes=1, compiled=False)
+"""
+
+
+def test_workers_play_a_module_as_it_is_here(tmp_path, monkeypatch, caplog):
+    def verdict():
+        return arena.gate("pick", game=module.game, threads=2).rows[0]["verdict"]
+
+    monkeypatch.setattr(workers, "WORTH_PROCESSES", 0)
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "edited_game.py").write_text(EDITED.format(1))
+    module = importlib.import_module("edited_game")
+    assert verdict() == "better"
+    (tmp_path / "edited_game.py").write_text(EDITED.format("1 - 1"))
+    importlib.reload(module)
+    assert verdict() == "worse" and "one core" not in caplog.text
+    module.PICK = 1
+    assert verdict() == "better"
+    assert set(arena.train(game=module.game, games=20, threads=2).tables()["keys"]) == {1}
 
 
 def test_a_new_key_or_player_keeps_the_tables(nim, tmp_path):
