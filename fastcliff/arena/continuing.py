@@ -58,7 +58,7 @@ def in_folder(job: Training, options: dict[str, Any]) -> tuple[Training, dict[st
 
 
 def _manifest(out: Path) -> Manifest | None:
-    """Whatever else the folder may be, `execute` says so."""
+    """None unless `out` holds tables. `execute` refuses a folder that holds anything else."""
     try:
         found = read_manifest(out)
     except InputError:

@@ -39,7 +39,7 @@ class Training:
     scheduler: Any = field(default=None, compare=False)
     """The cluster that plays the rounds."""
     format_1: Manifest | None = None
-    """The folder's, if it is of format 1, whose settings and columns its further tables keep."""
+    """The manifest of a folder in format 1. Tables added to it keep its settings and columns."""
 
     kind = "arena"
     keep = ("runs", "curves", "tables")
@@ -57,7 +57,7 @@ class Training:
 
     @property
     def code(self) -> Mapping[str, str]:
-        """Of the functions that these tables depend on, besides the rules."""
+        """Digests of the functions that these tables depend on, besides the rules."""
         if self.format_1:
             return self.format_1.code
         values = self.grid.values

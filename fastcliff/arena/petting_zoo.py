@@ -101,9 +101,8 @@ def _step(episode: _Episode, actions: Any, rng: Any) -> tuple[bool, float]:
     if len(rewards) == 2 and rewards[0] * rewards[1] > 0:
         raise ValueError("both players gained, or both lost, so it is not a zero-sum game")
     over = any(env.terminations[agent] or env.truncations[agent] for agent in env.agents)
-    return over or not env.agents, rewards[0] if len(rewards) == 1 else (
-        rewards[0] - rewards[1]
-    ) / 2
+    reward = rewards[0] if len(rewards) == 1 else (rewards[0] - rewards[1]) / 2
+    return over or not env.agents, reward
 
 
 def _observation(episode: _Episode, player: int) -> tuple[int, Any]:

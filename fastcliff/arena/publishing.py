@@ -55,8 +55,8 @@ def show(
             row |= {"mean": float(table.means[cell])}
             row |= {"standard_error": float(errors[cell]) if visits > 1 else None}
             rows.append(row | {"trusted": visits >= player.trust.min_visits})
-    shown = f"The {min(top, len(starts)):,} most visited of {len(starts):,} keys; --top shows more."
-    return Findings(rows, [shown])
+    shown = f"The {min(top, len(starts)):,} most visited of {len(starts):,} keys"
+    return Findings(rows, [shown + ("; --top shows more." if top < len(starts) else ".")])
 
 
 def _describers(game: Game, player: Player) -> tuple[Callable[[int], Any], Callable[[int], Any]]:

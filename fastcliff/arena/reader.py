@@ -4,9 +4,11 @@ table = json.loads(Path("table.json").read_text())
 action = choose(table, key(state, me), legal_actions, baseline(state, me))
 """
 
+import dataclasses
 import hashlib
 import math
 from enum import Enum
+from types import MemberDescriptorType
 from typing import Any
 
 
@@ -57,14 +59,20 @@ def text_of(value: Any) -> str:
         items = value.items() if isinstance(value, dict) else value
         return f"{{{', '.join(sorted(map(text_of, items)))}}}"
     if hasattr(value, "__dataclass_fields__"):
-        fields = value.__dataclass_fields__.values()
-        return kind.__name__ + text_of([getattr(value, f.name) for f in fields if f.compare])
+        names = [field.name for field in dataclasses.fields(value) if field.compare]
+        return kind.__name__ + text_of([getattr(value, name) for name in names])
     if kind.__repr__ is object.__repr__:  # It would give the object's address.
-        slots = [getattr(value, name) for name in getattr(kind, "__slots__", ())]
-        if not slots and not getattr(value, "__dict__", None):
+        members = (member for base in kind.__mro__ for member in vars(base).values())
+        slots = [m.__name__ for m in members if isinstance(m, MemberDescriptorType)]
+        fields = {name: getattr(value, name, None) for name in slots}
+        fields.update(getattr(value, "__dict__", {}))
+        if not fields:
             raise ValueError(f"give the class {kind.__name__} a __repr__ that says what it is")
-        return kind.__name__ + text_of(slots or vars(value))
-    return f"{kind.__name__}.{value.name}" if isinstance(value, Enum) else repr(value)
+        return kind.__name__ + text_of(fields)
+    text = f"{kind.__name__}.{value.name}" if isinstance(value, Enum) else repr(value)
+    if " at 0x" in text and not isinstance(value, str | bytes):
+        raise ValueError(f"{text} holds an address, which differs in every process; use a name")
+    return text
 
 
 def _plain(value: Any) -> Any:

@@ -118,7 +118,7 @@ def is_format_1(manifest: Manifest) -> bool:
 
 
 def _has_format_1_digest(game: Game, stored: str) -> bool:
-    """Keys that were added since then come last."""
+    """Whether `stored` fits the game, or the game without its last keys, which may be newer."""
     for count in range(len(game.state_keys), 0, -1):
         for labels in range(len(game.action_keys), -1, -1):
             names = ["reset", "legal", "step", "baseline", "near"]

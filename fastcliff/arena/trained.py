@@ -65,9 +65,7 @@ class TrainedTables:
 
     def curves(self) -> "pd.DataFrame":
         """A row per table and point of its learning curve."""
-        return self._tidy(
-            "curves",
-        )
+        return self._tidy("curves")
 
     def tables(self) -> "pd.DataFrame":
         """A row per cell."""
@@ -80,7 +78,10 @@ class TrainedTables:
             for f in rows.schema
             if pa.types.is_large_list(f.type) or pa.types.is_list(f.type)
         ]
-        return to_pandas(rows).explode(lists, ignore_index=True).infer_objects()
+        frame = to_pandas(rows)
+        # An empty table would explode to a row of NaN, and round every other's keys to floats.
+        frame = frame[frame[lists[0]].map(len) > 0]
+        return frame.explode(lists, ignore_index=True).infer_objects()
 
     @cached_property
     def varied(self) -> list[str]:

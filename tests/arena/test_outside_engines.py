@@ -10,6 +10,7 @@ import subprocess
 import sys
 from dataclasses import dataclass, replace
 from inspect import signature
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -123,6 +124,28 @@ def test_equal_values_have_one_id_in_every_process():
     assert (
         reader.text_of(Hand(frozenset("hgfedcba"))) == f"Hand({{{repr(list('abcdefgh'))[1:-1]}}})"
     )
+
+
+def test_objects_are_told_apart_by_all_their_fields_and_never_by_address():
+    class Move:
+        __slots__ = ("kind",)
+
+    class Aimed(Move):
+        __slots__ = ("__dict__", "target")
+
+        def __init__(self, *fields):
+            self.kind, self.target, self.power = fields
+
+    assert len({reader.id_of(Aimed(*fields), 31) for fields in product((0, 1), repeat=3)}) == 8
+    with pytest.raises(ValueError, match="holds an address"):
+        reader.id_of(("use", three_turns), 31)
+    assert reader.text_of(("look at 0x1",)) == "('look at 0x1')"
+
+
+def test_an_empty_table_has_no_cells_and_leaves_the_others_keys_whole():
+    game = three_turns(lambda state, actions, rng: -1.0, key=lambda state, player: 2**62 + 1)
+    cells = arena.train(game=game, games=20, rewards=["winning-moves", "plus-minus"]).tables()
+    assert cells["keys"].tolist() == [2**62 + 1] * 2
 
 
 def test_pettingzoos_turn_based_games():
