@@ -9,9 +9,9 @@ from filelock import FileLock
 
 from fastcliff.arena.job import Training
 from fastcliff.arena.resolve import is_format_1, mismatch
-from fastcliff.arena.saving import SAVED
+from fastcliff.arena.saving import SAVED, check_resumable, saved_files
 from fastcliff.errors import InputError
-from fastcliff.execution.execute import describe, estimate
+from fastcliff.execution.execute import default_folder, describe, estimate
 from fastcliff.store import disk
 from fastcliff.store.folder import MANIFEST, WORK, part_files, read_manifest
 from fastcliff.store.manifest import Manifest
@@ -45,7 +45,7 @@ def in_folder(job: Training, options: dict[str, Any]) -> tuple[Training, dict[st
     if found and found.settings["games"] < job.budget and _only_games_differ(found, job):
         if lacking := job.grid.lacks(found.grid):
             raise InputError(f"more games go to every table of {out}, and it also has {lacking}")
-        estimate(job, out=out, threads=options["threads"], overwrite=True)  # It may refuse.
+        _check_can_continue(out, job, options)
         if options["dry_run"]:
             return job, options | {"overwrite": True, "shard": None}
         _reopen(out, job)
@@ -55,6 +55,32 @@ def in_folder(job: Training, options: dict[str, Any]) -> tuple[Training, dict[st
             for file in [*(out / SAVED).glob("*.npz"), *(out / SAVED).glob("*.tmp")]:
                 disk.remove(file)
     return job, options
+
+
+def default_out(job: Training, options: dict[str, Any]) -> Path:
+    """The job's own folder, which has another name if it was begun in format 1."""
+    folder = default_folder(job)
+    if folder.exists() or (job.update == "round" and "update" in options["given"]):
+        return folder
+    for earlier in sorted(folder.parent.glob(folder.name[:-8] + "[0-9a-f]" * 8)):
+        found = _manifest(earlier)
+        if found and is_format_1(found) and not mismatch(found, job.engine):
+            same_tables = found.grid.size == job.grid.size and not job.grid.lacks(found.grid)
+            if same_tables and found.settings["games"] == job.budget:
+                return earlier
+    return folder
+
+
+def _check_can_continue(out: Path, job: Training, options: dict[str, Any]) -> None:
+    """Refuse now what training would refuse, while the folder still has its finished tables."""
+    estimate(job, out=out, threads=options["threads"], overwrite=True)
+    for file in saved_files(out):
+        check_resumable(file, job.engine.compiled)
+    if (scheduler := job.scheduler or options["scheduler"]) and not options["dry_run"]:
+        from fastcliff.execution.cluster import connected
+
+        with connected(scheduler):
+            pass
 
 
 def _manifest(out: Path) -> Manifest | None:

@@ -64,12 +64,18 @@ def save(learner: Learner, file: Path) -> None:
         ) from error
 
 
+def check_resumable(file: Path, compiled: bool) -> None:
+    """A run goes on only as it began: compiled and plain generators are saved in two forms."""
+    with _opened(file) as (_, facts):
+        if (facts["streams"] is None) != compiled:
+            way = "with" if compiled else "without"
+            raise InputError(f"{file.parents[1]} was trained {way} --uncompiled; go on in that way")
+
+
 def restore(learner: Learner, file: Path) -> None:
     """Put a new `learner` where the saved one was."""
+    check_resumable(file, learner.engine.compiled)
     with _opened(file) as (arrays, facts):
-        if (facts["streams"] is None) != learner.engine.compiled:
-            way = "without" if facts["streams"] is None else "with"
-            raise InputError(f"{file.parents[1]} was trained {way} --uncompiled; go on in that way")
         for name, value in facts["progress"].items():
             learner.run[name] = value
         learner.work.players[FIRST]["epsilon"] = facts["epsilon"]

@@ -25,14 +25,13 @@ def train(
     **given: Any,
 ) -> None:
     """Train a Monte Carlo table for every combination of the axes."""
-    from fastcliff.arena.continuing import in_folder
+    from fastcliff.arena.continuing import default_out, in_folder
     from fastcliff.arena.trained import TrainedTables
     from fastcliff.arena.training import describe
     from fastcliff.cli.progress import run_job
-    from fastcliff.execution.execute import default_folder
 
     job, options = describe(file, given)
-    job, options = in_folder(job, options | {"out": options["out"] or default_folder(job)})
+    job, options = in_folder(job, options | {"out": options["out"] or default_out(job, options)})
     source = run_job(job, options, style)
     if source is None:
         return

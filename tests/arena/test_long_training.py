@@ -77,13 +77,21 @@ def test_more_games_give_the_table_of_one_run(tmp_path, save_every, schedule):
     assert continued.curves()["games"].tolist() == 2 * list(range(21, 2101, 21))
 
 
-def test_what_cannot_continue_a_folder_leaves_it_whole(tmp_path):
+def test_what_cannot_continue_a_folder_leaves_it_whole(tmp_path, monkeypatch):
+    def unreachable(scheduler):
+        raise InputError("cannot reach a Dask scheduler")
+
+    monkeypatch.setattr("fastcliff.execution.cluster.connected", unreachable)
     options = {"game": "blackjack", "out": tmp_path, "save_every": 0}
     first = arena.train(**options, games=500, seeds="0-1").tables()
     with pytest.raises(InputError, match="at least that many"):
         arena.train(**options, games=400, seeds="0-1")
     with pytest.raises(InputError, match="also has seed 1"):
         arena.train(**options, games=600)
+    with pytest.raises(InputError, match="without --uncompiled"):
+        arena.train(**options, games=600, seeds="0-1", uncompiled=True)
+    with pytest.raises(InputError, match="cannot reach"):
+        arena.train(**options, games=600, seeds="0-1", scheduler="tcp://mocked:1")
     assert arena.load(tmp_path).tables().equals(first)
     assert same(
         arena.train(**options, games=50, overwrite=True), arena.train(game="blackjack", games=50)
@@ -202,6 +210,15 @@ def test_a_format_1_folder_of_a_users_game_gates_extends_and_continues(tmp_path)
     more = {"games": 800, "seeds": "0-1", **options}
     assert same(arena.train(out=folder, **more), arena.train(**more))
     assert arena.load(folder / "saved" / "format-1").tables().query("seed == 0").equals(stored)
+
+
+def test_the_same_command_finds_its_default_folder_of_format_1(cli, tmp_path):
+    shutil.copytree(HERE / "format-1" / "tables", tmp_path / "results" / "nim-0123abcd")
+    command = "arena", "train", "--game", f"{HERE / 'format-1' / 'nim.py'}:nim", "--uncompiled"
+    command += "--min-visits", 5, "--games", 600, "--dry-run", "--format", "json"
+    same_job, other = cli(*command).rows[0], cli(*command, "--seeds", 1).rows[0]
+    assert (same_job["to_do"], Path(same_job["out"]).name) == (0, "nim-0123abcd")
+    assert other["to_do"] == 1 and other["out"] != same_job["out"]
 
 
 def test_a_dry_run_sees_how_a_table_grows():

@@ -20,7 +20,7 @@ def judged(wins, losses, draws=0, tables=1):
 
 
 def row_for(margins, tables=1):
-    word, _, needed = by_wins(Series(resolve("duel"), len(margins)), margins, tables)
+    word, _, needed, _ = by_wins(Series(resolve("duel"), len(margins)), margins, tables)
     return Record.of(margins).columns() | {
         "passed": word == "better",
         "verdict": word,
