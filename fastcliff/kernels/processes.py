@@ -1,14 +1,16 @@
 """Runs the plain-Python driver on several cores, for an environment that cannot be compiled."""
 
-from concurrent.futures import FIRST_COMPLETED, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 from itertools import pairwise
 from typing import Any
 
+from fastcliff.errors import FastcliffError
 from fastcliff.interface.blueprint import Blueprint
 from fastcliff.jit.threads import Monitor
 from fastcliff.kernels.design import Design
 from fastcliff.kernels.plain import PlainLauncher
 from fastcliff.kernels.plan import Outputs, Runs
+from fastcliff.kernels.workers import process_pool
 
 PIECES_PER_PROCESS = 8
 
@@ -20,9 +22,7 @@ class ProcessLauncher(PlainLauncher):
         count = len(runs.seeds)
         if min(threads, count) == 1:
             return super().__call__(runs, out, 1, monitor)
-        from loky import get_reusable_executor
-
-        pool, pieces = get_reusable_executor(threads), min(count, PIECES_PER_PROCESS * threads)
+        pool, pieces = process_pool(threads), min(count, PIECES_PER_PROCESS * threads)
         parts = (slice(*cut) for cut in pairwise(count * n // pieces for n in range(pieces + 1)))
         recipe = self.design.blueprint.source, self.design.names, *self.arguments[1:]
         waiting = {pool.submit(_train, recipe, runs.part(part)): part for part in parts}
@@ -32,6 +32,10 @@ class ProcessLauncher(PlainLauncher):
                     found, steps, spent = future.result()
                     out.part(waiting.pop(future)).fill(found)
                     monitor.add(steps, spent)
+        except BrokenExecutor as error:
+            raise FastcliffError(
+                f"a worker failed while it trained {self.name}; give --threads 1 to see why"
+            ) from error
         finally:
             if waiting:
                 pool.shutdown(wait=False, kill_workers=True)
