@@ -35,10 +35,7 @@ class ConstantAlphaPrediction(EpisodePredictor):
     """Moves each state toward the return after its visits, in their order (section 6.1)."""
 
     def end_episode(self) -> None:
-        total = 0.0
-        for time in range(self.t - 1, -1, -1):
-            total = self.history.reward(time) + self.gamma * total
-            self.history.set_reward(time, total)
+        self.history.rewards_to_returns()
         for time in range(self.t):
             if self.counts(time):
                 self.update_value(self.history.state(time), self.history.reward(time))

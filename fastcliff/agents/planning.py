@@ -20,7 +20,7 @@ from fastcliff.agents.dyna import DynaQ
 
 
 def target(agent: Agent, step: Step) -> Any:
-    """Q-learning's."""
+    """Q-learning's target for a step, real or replayed."""
     ahead = agent.gamma * row_max(agent.q[step.next_state])
     return step.reward + where(step.terminated, 0.0, ahead)
 

@@ -2,20 +2,8 @@
 
 from typing import Annotated, Any
 
-from fastcliff import (
-    Agent,
-    Range,
-    Returns,
-    Step,
-    Table,
-    Task,
-    one_hot,
-    row_map,
-    row_max,
-    row_sum,
-    sample,
-    where,
-)
+from fastcliff import Agent, Range, Step, Table, one_hot, row_map, row_max, row_sum, sample, where
+from fastcliff.agents.episodic import EpisodeLearner
 from fastcliff.agents.objections import unless_bandit
 
 
@@ -91,20 +79,13 @@ class ActorCritic(SoftmaxPolicy):
         self.ascend(step.state, step.action, self.acted_on[0], error)
 
 
-class Reinforce(SoftmaxPolicy):
+class Reinforce(EpisodeLearner, SoftmaxPolicy):
     """Monte Carlo policy gradient, with learned state values as its baseline (Williams, 1992)."""
 
     baseline: bool = True
     critic_alpha: Annotated[float, Range(0, 1)] = 0.1
     time_discounted: bool = False
     first_preference: float = 0.0
-    returns = Returns()
-
-    @staticmethod
-    def objection(task: Task) -> str | None:
-        if task.has_episodes:
-            return None
-        return "it learns at the end of an episode; give --max-steps, or use actor-critic"
 
     def begin_run(self) -> None:
         for state in range(self.n_states):
@@ -113,14 +94,11 @@ class Reinforce(SoftmaxPolicy):
     def act(self, state: Any) -> Any:
         return sample(self.action_probabilities(state), self.rng)
 
-    def learn(self, step: Step) -> None:
-        self.returns.append(step)
-
     def end_episode(self) -> None:
-        self.returns.add_up()
+        self.history.rewards_to_returns()
         weight = 1.0
         for time in range(self.t):
-            (state, action), total = self.returns.cell(time), self.returns.following(time)
+            (state, action), total = self.history.cell(time), self.history.reward(time)
             error = total - self.v[state]
             self.v[state] += self.critic_alpha * error
             amount = weight * (error if self.baseline else total)

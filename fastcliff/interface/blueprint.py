@@ -193,6 +193,10 @@ class Blueprint:
             except TypeError:
                 wanted = inspect.signature(getattr(Agent, name)).parameters
                 raise InputError(f"write its method as {name}({', '.join(wanted)})") from None
+        try:
+            inspect.signature(kind.objection).bind(None)
+        except TypeError:
+            raise InputError("write objection(task) as a @staticmethod, with no self") from None
         for name in self.declared:
             if name in _PROVIDED or name in vars(Agent):
                 raise InputError(f"the parameter {name} has the name of an attribute; rename it")

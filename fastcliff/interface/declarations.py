@@ -31,7 +31,7 @@ class Table:
                     f'a Table\'s dimension is "state", "action", a parameter\'s name or a '
                     f"positive whole number, not {size!r}"
                 )
-        if not isinstance(fill, str) and dtype is not float and fill != dtype(fill):
+        if not isinstance(fill, str) and dtype is not float and not _fits(fill, dtype):
             raise InputError(f"a Table of {dtype.__name__} cannot be filled with {fill!r}")
         self.dimensions, self.holds, self.fill, self.keep = dimensions, _KINDS[dtype], fill, keep
 
@@ -42,6 +42,10 @@ class Table:
         def __getitem__(self, index: Any) -> Any: ...
         def __setitem__(self, index: Any, value: Any) -> None: ...
         def __len__(self) -> int: ...
+
+
+def _fits(fill: float, dtype: type) -> bool:
+    return math.isfinite(fill) and fill == dtype(fill)
 
 
 class Scratch(Table):
@@ -73,6 +77,13 @@ class Block:
 
     if TYPE_CHECKING:
         agent: Any
+
+
+def key_dimensions(of: str) -> tuple[str, ...]:
+    """The dimensions of a table with an item for each `"cell"`, or for each `"state"`."""
+    if of not in ("cell", "state"):
+        raise InputError(f'a block\'s `of` is "cell" or "state", not {of!r}')
+    return ("state", "action") if of == "cell" else ("state",)
 
 
 @dataclass(frozen=True)

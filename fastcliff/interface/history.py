@@ -3,7 +3,7 @@
 from typing import Any
 
 from fastcliff.interface.agent import Step
-from fastcliff.interface.declarations import Block, Scratch
+from fastcliff.interface.declarations import Block, Scratch, key_dimensions
 from fastcliff.jit.objects import in_range, require
 from fastcliff.jit.vector import where
 from fastcliff.jit.words import unsigned
@@ -26,11 +26,13 @@ class History(Block):
         self.whole, self.first_visits, self.of_cells = latest is None, first_visits, of == "cell"
         self.cells = Scratch(latest or "step", holds="cell")
         self.rewards = Scratch(latest or "step")
+        dimensions = key_dimensions(of)
         if first_visits:
-            dimensions = ("state", "action") if self.of_cells else ("state",)
             self.first_steps = Scratch(*dimensions, holds="int", cleared=True)
             """The first visit in the latest episode that had one, among the run's steps from 1."""
-        self.newest = self.length = self.earlier = 0
+        self.newest = self.length = 0
+        self.earlier = 0
+        """The steps of the run's earlier episodes."""
 
     def begin_episode(self) -> None:
         self.newest, self.length, self.earlier = -1, 0, self.earlier + self.length
@@ -62,6 +64,13 @@ class History(Block):
     def set_reward(self, time: Any, value: Any) -> None:
         """Replace that reward, as with its return, for a later pass to read."""
         self.rewards[self._place(time)] = value
+
+    def rewards_to_returns(self) -> None:
+        """Replace each reward with the discounted return from its time. Call it once an episode."""
+        total = 0.0
+        for time in range(self.length - 1, -1, -1):
+            total = self.reward(time) + self.agent.gamma * total
+            self.set_reward(time, total)
 
     def is_first_visit(self, time: Any) -> Any:
         """Whether no earlier step of the episode had the same cell, or state."""

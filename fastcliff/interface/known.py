@@ -7,10 +7,12 @@ import numpy as np
 
 from fastcliff.envs.game import Game
 from fastcliff.envs.mdp import MDP
+from fastcliff.errors import InputError
 from fastcliff.interface.declarations import Block, Scratch
 from fastcliff.interface.prediction import Given
 from fastcliff.interface.rows import row_max
 from fastcliff.jit.vector import where
+from fastcliff.spec.origins import describe_exception
 
 
 class Known(Given):
@@ -22,13 +24,28 @@ class Known(Given):
     def __init__(
         self, function: Callable[[Any], np.ndarray], *dimensions: str | int, dtype: type = float
     ) -> None:
-        super().__init__(f"{function.__module__}.{function.__qualname__}", *dimensions, dtype=dtype)
+        names = {size for size in dimensions if isinstance(size, str)}
+        if not callable(function) or not dimensions or names - {"state", "action", "outcome"}:
+            raise InputError(
+                'Known takes a function and then its dimensions, each "state", "action", '
+                '"outcome" or a number; for a single value, give the dimension 1'
+            )
+        super().__init__(*dimensions, dtype=dtype)
         self.function = function
 
     def of(self, problem: MDP | Game, shape: list[int]) -> np.ndarray:
-        """Its first items, padded with zeros to `shape`."""
-        found = self.function(problem)
-        padded = np.zeros(shape, float if self.holds == "float" else np.int64)
+        """What it starts as. Where there are fewer outcomes than `shape` has, zeros follow."""
+        dtype = float if self.holds == "float" else np.int64
+        try:
+            found = np.array(self.function(problem), dtype, ndmin=1)
+        except Exception as error:
+            raise InputError(describe_exception(error)) from error
+        if found.ndim != len(shape) or not all(
+            size <= wanted if name == "outcome" else size == wanted
+            for name, size, wanted in zip(self.dimensions, found.shape, shape, strict=True)
+        ):
+            raise InputError(f"its function gives the shape {found.shape}, not {tuple(shape)}")
+        padded = np.zeros(shape, dtype)
         padded[tuple(map(slice, found.shape))] = found
         return padded
 

@@ -1,8 +1,8 @@
 """Turns an agent's annotated attributes into axes."""
 
 import inspect
+import re
 import typing
-from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -20,14 +20,11 @@ _LARGEST = 2**62
 
 def declared(kind: type) -> dict[str, Axis]:
     """An agent's own parameters, those of its bases first, each with this class's default."""
-    hints: dict[str, Any] = {}
-    for base in reversed(kind.__mro__):
-        hints |= inspect.get_annotations(base)
     found: dict[str, Axis] = {}
-    for name, hint in hints.items():
+    for name, hint in _hints(kind).items():
         if name[0] != "_" and name not in ("chooses_first", "lockstep"):
             try:
-                axis = _axis(name, _evaluated(hint), getattr(kind, name, None))
+                axis = _axis(name, _evaluated(name, hint), getattr(kind, name, None))
             except InputError as error:
                 raise InputError(f"the parameter {error}") from None
             found |= {name: axis} if axis else {}
@@ -39,16 +36,34 @@ def built_in(name: str, default: Any) -> Axis:
     return BUILT_IN[name] if default is None else replace(BUILT_IN[name], default=default)
 
 
-def _evaluated(hint: Any) -> Any:
-    """Under `from __future__ import annotations`, a hint is text."""
-    if isinstance(hint, str):
-        with suppress(Exception):
-            return eval(hint, {**vars(typing), "typing": typing, "Range": Range})
-    return hint
+def _hints(kind: type) -> dict[str, Any]:
+    bases = reversed(kind.__mro__)
+    return {name: hint for base in bases for name, hint in inspect.get_annotations(base).items()}
+
+
+def _evaluated(name: str, hint: Any) -> Any:
+    """Under `from __future__ import annotations`, a hint is text.
+
+    Its module's names are left out, because a worker may be sent the class without them.
+    """
+    if not isinstance(hint, str):
+        return hint
+    text = re.sub(r"[\w.]+\.(?=Annotated\[|Literal\[|Range\()", "", hint)
+    try:
+        return eval(text, {**vars(typing), "typing": typing, "Range": Range})
+    except Exception:
+        if text.startswith(("Annotated[", "Literal[")):
+            raise InputError(f"{name} must have its limits or choices written out") from None
+        return hint
+
+
+def _unwrapped(hint: Any) -> tuple[Any, ...]:
+    """The type, and then whatever it is `Annotated` with."""
+    return get_args(hint) if get_origin(hint) is Annotated else (hint,)
 
 
 def _axis(name: str, hint: Any, default: Any) -> Axis | None:
-    hint, *extras = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+    hint, *extras = _unwrapped(hint)
     low, high = next(
         ((x.low, x.high) for x in extras if isinstance(x, Range)), vars(Range()).values()
     )
@@ -80,5 +95,5 @@ def _axis(name: str, hint: Any, default: Any) -> Axis | None:
 
 def constant(kind: type, name: str, choice: str) -> Any:
     """A named parameter's value as the agent's code sees it."""
-    default = getattr(kind, name)
-    return choice == "true" if isinstance(default, bool) else type(default)(choice)
+    hint = _unwrapped(_evaluated(name, _hints(kind)[name]))[0]
+    return choice == "true" if hint is bool else {str(x): x for x in get_args(hint)}[choice]

@@ -11,11 +11,10 @@ SAME = "same"
 
 
 class Given(Table):
-    """A table that starts as the array which the launch has under the name `given`."""
+    """A table that starts as the array which the launch has under the table's name."""
 
-    def __init__(self, given: str, *dimensions: str | int, dtype: type = float) -> None:
+    def __init__(self, *dimensions: str | int, dtype: type = float) -> None:
         super().__init__(*dimensions, dtype=dtype, keep=False)
-        self.given = given
 
 
 class Predictor(Agent):
@@ -32,8 +31,8 @@ class Predictor(Agent):
     """The defaults of the two axes."""
 
     v = Table("state", fill="initial_value", keep=False)
-    target_policy = Given("policy", "state", "action")
-    behaviour_policy = Given("behaviour", "state", "action")
+    target_policy = Given("state", "action")
+    behaviour_policy = Given("state", "action")
 
     def act(self, state: Any) -> Any:
         if self.n_actions == 1:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fastcliff.interface.declarations import key_dimensions
 from fastcliff.jit.functions import by_type, inline
 from fastcliff.jit.memory import data_of, items_at, set_items
 from fastcliff.jit.tables import TableType, pointer_to
@@ -29,15 +30,15 @@ def _is_small_in_vectors(keys: Any) -> Any:
 
 
 def _is_laid_out_as(table: Any, keys: Any) -> bool:
-    """Given their types: whether these are one run's, and a key is its item's place."""
+    """From their types: whether they are one run's, and `table` has one item for each key."""
     if keys.scope.width > 1:
         return False
-    shape = {"cell": ("state", "action"), "state": ("state",)}[keys.layout.holds]
+    shape = key_dimensions(keys.layout.holds)
     return isinstance(table, TableType) and not table.given and table.layout.dimensions == shape
 
 
 def add_to_live(table: Any, keys: Any, traces: Any, count: int, amount: Any, decay: Any) -> int:
-    """Return what `Traces._drop` takes."""
+    """Add to each listed item and decay its trace. Return what `Traces._drop` takes, or 0."""
     faint = 0
     for entry in range(count):
         table[keys[entry]] += amount * traces[entry]
@@ -49,7 +50,11 @@ def add_to_live(table: Any, keys: Any, traces: Any, count: int, amount: Any, dec
 
 @by_type(add_to_live)
 def _live_in_vectors(table: Any, keys: Any, *_: Any) -> Any:
-    """The same, several entries at a time. Past the last are stale keys, with a trace of zero."""
+    """The same, several entries at a time.
+
+    Past the last are stale keys, with a trace of zero. One may repeat a live key in its vector,
+    which is safe because of two stores to one item, that of the earlier lane stays.
+    """
     if not _is_laid_out_as(table, keys):
         return add_to_live
     width = max(keys.scope.simd, 1)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastcliff.interface.declarations import Block, Scratch
+from fastcliff.interface.declarations import Block, Scratch, key_dimensions
 from fastcliff.interface.rows import row_sum
 from fastcliff.interface.trace_loops import FAINTEST, add_to_all, add_to_live, is_small
 from fastcliff.jit.objects import in_range
@@ -21,8 +21,7 @@ class Traces(Block):
         self.of_cells = of == "cell"
         self.lockstep = not self.of_cells  # A short loop gains from overlapping with other runs'.
         self.keys, self.traces = Scratch(of, holds=of), Scratch(of, cleared=True)
-        dimensions = ("state", "action") if self.of_cells else ("state",)
-        self.entries = Scratch(*dimensions, holds="int", cleared=True)
+        self.entries = Scratch(*key_dimensions(of), holds="int", cleared=True)
         """Each key's place in the list, counted from 1; or 0."""
         self.count, self.lists_all = 0, False
 
@@ -63,7 +62,8 @@ class Traces(Block):
         if self.lists_all:
             add_to_all(table, self.keys, self.traces, self.entries[key] - 1, trace, amount, decay)
             return
-        value = table[key]  # The key comes last, so that the loop over the others need not wait.
+        # The key comes last, so that the loop over the others need not wait. A row is copied.
+        value = 1.0 * table[key]
         faint = add_to_live(table, self.keys, self.traces, self.count, amount, decay)
         table[key] = value + amount * trace
         while faint:
@@ -73,7 +73,10 @@ class Traces(Block):
             self._drop(2 * self.entries[key])
 
     def _drop(self, faint: int) -> int:
-        """Given one faint entry times 2, plus 1 if there may be others, return the same or 0."""
+        """Take one faint trace off the list, and return the next to drop, or 0.
+
+        `faint` is twice its place, counted from 1, plus 1 if others may be faint too.
+        """
         entry, last = in_range(self, (faint >> 1) - 1), in_range(self, self.count - 1)
         dropped, moved = self.keys[entry], self.keys[last]
         self.entries[moved], self.keys[entry] = entry + 1, moved

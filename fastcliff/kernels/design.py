@@ -26,7 +26,7 @@ _FIELDS = {
     **{f"_{name}": Field(f"run.{name}") for name in ("alpha", "first_alpha", "first_epsilon")},
     **{f"_{name}_power": Field(f"job.{name}_schedule.rate") for name in ("alpha", "epsilon")},
     **{"t": Field("run.length"), "_t": Field("run.length"), "n_states": Field("job.world.states")},
-    **dict.fromkeys(("episodes", "_episodes"), Field("run.tally.episodes")),
+    "episodes": Field("run.tally.episodes"),
     "_steps_before": Field("run.tally.steps"),
 }
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fastcliff.envs.game import Game
 from fastcliff.errors import InputError
 from fastcliff.interface.declarations import Scratch, Table
+from fastcliff.interface.prediction import Given
 from fastcliff.jit import struct
 from fastcliff.jit.failures import COMPILE_ERRORS, failure_of
 from fastcliff.jit.threads import Monitor, spread, usable
@@ -163,7 +164,7 @@ class Launcher:
         design, plan = self.design, self.plan
         tables = np.zeros(len(design.tables), struct.dtype(TableRecord))
         for number, (name, table) in enumerate(design.tables):
-            size, given = self.sizes[name], getattr(table, "given", "")
+            size = self.sizes[name]
             cleared = (
                 min(size + WIDEST, self.slot_words[name]) * table.cleared
                 if isinstance(table, Scratch)
@@ -176,10 +177,10 @@ class Launcher:
                 "cleared": cleared,
             }
             own |= {"kept": out.kept[name], "copies": plan.copies(name)} if name in out.kept else {}
-            if given:
-                pattern = runs.given[given] if given in runs.given else self.given[given]
+            if isinstance(table, Given):
+                pattern = runs.given[name] if name in runs.given else self.given[name]
                 own |= {"pattern": np.ascontiguousarray(pattern), "copied": size}
-                own |= {"pattern_stride": size * (given in runs.given), "cleared": 0}
+                own |= {"pattern_stride": size * (name in runs.given), "cleared": 0}
             _fill(tables[number : number + 1], own, address)
         shared = {
             **{

@@ -97,18 +97,20 @@ class _Run:
         self.recent: list[tuple[float, int]] = []
         self.checkpoint = self.length = 0
 
-    def _build(self, made: Any, part: Component) -> None:
+    def _build(self, made: Any, part: Component, prefix: str = "") -> None:
         values = vars(made)
-        values |= part.constants | {name: self._table(table) for name, table in part.tables.items()}
+        values |= part.constants | {
+            name: self._table(prefix + name, table) for name, table in part.tables.items()
+        }
         for name, first in part.variables.items():
             values[name] = self.settings[first] if isinstance(first, str) else np.array(first)[()]
         for name, block in part.blocks.items():
             values[name] = object.__new__(block.kind)
             values[name].agent = self.agent
-            self._build(values[name], block)
+            self._build(values[name], block, f"{prefix}{name}.")
         self.objects.append(made)
 
-    def _table(self, table: Table) -> np.ndarray:
+    def _table(self, name: str, table: Table) -> np.ndarray:
         launcher, dimensions = self.launcher, table.dimensions
         fill = self.settings[table.fill] if isinstance(table.fill, str) else table.fill
         shape = launcher.shape_of(table, self.settings)
@@ -118,10 +120,10 @@ class _Run:
             else np.zeros(shape, _DTYPES[table.holds])
         )
         if fill or isinstance(table, Given):
-            array[...] = self.given[table.given] if isinstance(table, Given) else fill
+            array[...] = self.given[name] if isinstance(table, Given) else fill
         if launcher.flat.legal is None or dimensions[-1] != "action" or "state" not in dimensions:
             return array if table.holds in ("cell", "state") else array.view(plain.Array)
-        state = max(axis for axis, name in enumerate(dimensions) if name == "state")
+        state = max(axis for axis, size in enumerate(dimensions) if size == "state")
         others = [axis for axis in range(len(shape) - 1) if axis != state]
         return plain.masked(
             array, np.broadcast_to(np.expand_dims(launcher.flat.legal, others), shape)
@@ -130,8 +132,7 @@ class _Run:
     def _set_clock(self) -> None:
         values, own = vars(self.agent), self.design.agent
         values["_t"], values["_steps_before"] = self.length, int(self.tally["steps"])
-        values["_episodes"] = int(self.tally["episodes"])
-        for name, value in ("t", self.length), ("episodes", values["_episodes"]):
+        for name, value in ("t", self.length), ("episodes", int(self.tally["episodes"])):
             if not hasattr(own.kind, name):
                 values[name] = value
 

@@ -34,7 +34,10 @@ def vector_width() -> int:
 
 
 class Variant(Constants):
-    """Kernels read its attributes as constants. Those that need the compiler come on demand."""
+    """Kernels read its attributes as constants. Those that need the compiler come on demand.
+
+    The design's flags are copied here, where kernels find them and `key` takes them in.
+    """
 
     def __init__(
         self, design: Design, flat: Flat, width: int, gpu: bool = False, thrifty: bool = False

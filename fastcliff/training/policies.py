@@ -58,7 +58,7 @@ class Policies:
                 self.tables[key, name] = table
 
     def given(self, names: Mapping[str, str], environment: Environment) -> dict[str, Any]:
-        """A run's policy and behaviour, each as float64[S, A]."""
+        """What a `Predictor`'s two policies start as, each float64[S, A]."""
         policy, behaviour = names["policy"], names.get("behaviour", SAME)
         target, followed = (
             self.tables[environment.key, name]
@@ -72,7 +72,7 @@ class Policies:
                 f"the behaviour {behaviour} never takes action {action} in state {state}, which "
                 f"the policy {policy} does, so it cannot tell that policy's value"
             )
-        return {"policy": target, "behaviour": followed}
+        return {"target_policy": target, "behaviour_policy": followed}
 
     @property
     def code(self) -> dict[str, str]:

@@ -26,17 +26,17 @@ STREAMS = 4, 3
 
 
 class Greedy(Agent):
-    actions = Given("rollout", "state", dtype=int)
+    choices = Given("state", dtype=int)
 
     def act(self, state: Any) -> Any:
-        return self.actions[state]
+        return self.choices[state]
 
 
 class Stochastic(Agent):
-    chances = Given("rollout", "state", "action")
+    choices = Given("state", "action")
 
     def act(self, state: Any) -> Any:
-        return sample(self.chances[state], self.rng)
+        return sample(self.choices[state], self.rng)
 
 
 @cache
@@ -69,7 +69,7 @@ def evaluate(
         nothing,
         nothing,
         dict.fromkeys(design.numeric, np.ones(1)),
-        {"rollout": np.ascontiguousarray(policies)},
+        {"choices": np.ascontiguousarray(policies)},
     )
     launch = Launch(launcher, runs, launcher.outputs(len(seeds)))
     launch.train(threads, monitor.uncounted())

@@ -75,7 +75,7 @@ def _snapshot(
         q=without_illegal(rows("q", *cells), flat.legal),
         visits=rows("visits", *cells),
         numbers=numbers,
-        target=trainer.policies.get("policy"),
+        target=trainer.policies.get("target_policy"),
     )
 
 

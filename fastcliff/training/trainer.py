@@ -25,6 +25,7 @@ from fastcliff.kernels.variant import Variant
 from fastcliff.metrics.definition import Metric
 from fastcliff.spec.grid import Rows
 from fastcliff.spec.methods import Method
+from fastcliff.spec.origins import describe_exception
 from fastcliff.spec.schedules import Shape
 from fastcliff.store.environments import Key, key_of
 from fastcliff.training.experiment import Experiment
@@ -81,7 +82,7 @@ class Trainer:
             raise InputError(
                 f"the rule {self.method.name} takes epsilon, which only epsilon-greedy has"
             )
-        self._hear_objections()
+        self._check_objection()
         kind: type[Launcher] = gpu.GpuLauncher if self.chosen.device == "cuda" else Launcher
         if self.chosen.uncompiled or (isinstance(game, Game) and not game.compiled):
             if self.chosen.device == "cuda":
@@ -99,7 +100,7 @@ class Trainer:
         cut = self.stack.max_steps < (self.chosen.steps or UNLIMITED)
         return cut or not self.stack.first.continuing
 
-    def _hear_objections(self) -> None:
+    def _check_objection(self) -> None:
         if not self.blueprint.defines("objection"):
             return
         gammas: dict[Key, float] = {}
@@ -109,7 +110,12 @@ class Trainer:
                 gammas[key] = max(gammas.get(key, 0.0), block.numeric["gamma"][-1])
         for each in (each for each in self.stack.environments if each.key in gammas):
             task = Task(each.example or each.problem, gammas[each.key], self._has_episodes)  # type: ignore[arg-type]
-            if reason := self.blueprint.kind.objection(task):
+            try:
+                reason = self.blueprint.kind.objection(task)
+            except Exception as error:
+                cause = describe_exception(error)
+                raise InputError(f"{self.method.name}'s objection failed: {cause}") from error
+            if reason:
                 raise InputError(
                     f"{self.method.name} cannot run on {each.columns['env']}: {reason}"
                 )
@@ -219,22 +225,25 @@ class Trainer:
             rows.blocks[new], {name: code[new] for name, code in codes.items()}, rows.seeds[new]
         )
         settings = {column: grid.numbers(firsts, column) for column in codes}
-        return Runs(rows.seeds, problems.of_run, np.cumsum(new) - 1, settings, self._told(problems))
+        return Runs(
+            rows.seeds, problems.of_run, np.cumsum(new) - 1, settings, self._given(problems)
+        )
 
     @cached_property
     def _known(self) -> dict[str, Known]:
         tables = self.launcher.design.tables
         return {name: table for name, table in tables if isinstance(table, Known)}
 
-    def _told(self, problems: Problems) -> dict[str, Any]:
+    def _given(self, problems: Problems) -> dict[str, Any]:
         """What each run's `Known` tables start as."""
         met, found = problems.flat.problems, {}
-        for table in self._known.values():
+        for name, table in self._known.items():
             shape = self.launcher.shape_of(table, {})
-            each = [
-                table.of(problem, shape) for problem in ([met] if isinstance(met, Game) else met)
-            ]
-            found[table.given] = np.stack(each)[problems.of_run]
+            try:
+                each = [table.of(one, shape) for one in ([met] if isinstance(met, Game) else met)]
+            except InputError as error:
+                raise InputError(f"{self.method.name}'s table {name}: {error}") from error
+            found[name] = np.stack(each)[problems.of_run]
         return found
 
     @property
@@ -253,6 +262,6 @@ class Trainer:
         seconds = (
             3e-5 if isinstance(launcher, PlainLauncher) else 1e-8
         ) * steps + 2e-9 * cells * points
-        told = 24 * sum(launcher.sizes[name] for name in self._known)
-        memory = max(measured, 0) + told + drawn + listed + kept
+        known = 24 * sum(launcher.sizes[name] for name in self._known)
+        memory = max(measured, 0) + known + drawn + listed + kept
         return Cost(memory, 60 + listed + kept // 2, launcher.scratch, seconds, launcher.lanes)
