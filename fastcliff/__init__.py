@@ -34,7 +34,6 @@ if TYPE_CHECKING:
     from fastcliff.interface.model import Predecessors as Predecessors
     from fastcliff.interface.prediction import Predictor as Predictor
     from fastcliff.interface.queue import PriorityQueue as PriorityQueue
-    from fastcliff.interface.returns import Returns as Returns
     from fastcliff.interface.rows import one_hot as one_hot
     from fastcliff.interface.rows import row_argmax as row_argmax
     from fastcliff.interface.rows import row_count as row_count
@@ -70,7 +69,6 @@ _HOMES = {
     "interface.model": ("LatestOutcomes", "Predecessors"),
     "interface.counts": ("TransitionCounts",),
     "interface.known": ("Horizon", "Known", "Stages", "TrueModel"),
-    "interface.returns": ("Returns",),
     "interface.prediction": ("Predictor",),
     "interface.queue": ("PriorityQueue",),
     "interface.rows": (

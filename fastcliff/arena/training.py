@@ -15,6 +15,7 @@ from fastcliff.envs.game import Game
 from fastcliff.errors import InputError
 from fastcliff.execution import display
 from fastcliff.execution.execute import Estimate, estimate, execute
+from fastcliff.execution.options import placement
 from fastcliff.spec.grid import Grid
 from fastcliff.spec.options import defaults, merged, parse
 from fastcliff.spec.raw import PathLike
@@ -46,7 +47,7 @@ def train(
     """
     with display.notices(bool(options.get("quiet"))):
         job, chosen = in_folder(*describe(file, {**options, "dry_run": dry_run or None}))
-        how = {name: chosen[name] for name in ("out", "threads", "shard", "scheduler", "overwrite")}
+        how = placement(chosen)
         if chosen["dry_run"]:
             return estimate(job, **how)
         with display.bar("tables", chosen["quiet"]) as report:

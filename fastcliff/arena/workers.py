@@ -1,26 +1,20 @@
 """Where games are played: on threads if they are compiled, or else in processes or on Dask."""
 
 import logging
-import os
 import pickle
-import sys
 import tempfile
-import threading
-import time
 import uuid
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
-
-import psutil
 
 from fastcliff.arena.engine import Engine
 from fastcliff.errors import FastcliffError, InputError, require
 from fastcliff.execution.background import Background
-from fastcliff.spec.origins import is_installed
+from fastcliff.kernels.workers import process_pool
 
 WORTH_PROCESSES = 2.0
 """Seconds of play that repay the start of worker processes."""
@@ -152,12 +146,7 @@ def for_game(
         elif engine.compiled:
             workers = stack.enter_context(on_threads(threads))
         elif not engine.game.compiled and threads > 1 and games * engine.seconds > WORTH_PROCESSES:
-            from loky import get_reusable_executor
-
-            # Workers are reused only while these arguments stay the same.
-            start = os.getpid(), Path.cwd(), _users_files()
-            pool = get_reusable_executor(threads, timeout=60, initializer=_end_with, initargs=start)
-            workers = _Processes(threads, pool)
+            workers = _Processes(threads, process_pool(threads, fresh=True))
         try:
             handle = stack.enter_context(workers.sharing(engine))
             list(workers.map(_arrived, range(workers.count), handle))
@@ -175,30 +164,6 @@ def for_game(
             raise FastcliffError(
                 f"a worker died while it played {engine.game.name}: {error}"
             ) from error
-
-
-def _users_files() -> dict[str, int]:
-    """When the file of each imported module that is not installed was last changed."""
-    changed = {}
-    for module in list(sys.modules.values()):
-        with suppress(AttributeError, KeyError, OSError, TypeError):  # It has no file.
-            file = object.__getattribute__(module, "__dict__")["__file__"]  # Wakes no lazy module.
-            if not is_installed(file):
-                changed[file] = Path(file).stat().st_mtime_ns
-    return changed
-
-
-def _end_with(parent: int, *_: Any) -> None:
-    """On a new worker, which would otherwise outlive a parent that is killed."""
-
-    def watch() -> None:
-        with suppress(psutil.Error):
-            process = psutil.Process(parent)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _arrived(engine: Engine, _: int) -> None:

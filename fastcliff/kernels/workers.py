@@ -12,15 +12,17 @@ import psutil
 _caller = threading.local()
 
 
-def process_pool(count: int) -> Any:
-    """Workers that only the calling thread reuses, and that end with this process.
+def process_pool(count: int, fresh: bool = False) -> Any:
+    """Workers that end with this process. Unless `fresh`, they are the calling thread's last ones.
 
-    Each sweep trains on a new thread, so its workers import a user's modules as they are now.
+    New workers import a user's modules as they are now. Each sweep trains on a new thread.
     """
     from loky import get_reusable_executor
 
-    owner = vars(_caller).setdefault("owner", uuid.uuid4())
-    return get_reusable_executor(count, initializer=_end_with, initargs=(os.getpid(), owner))
+    if fresh or not hasattr(_caller, "owner"):
+        _caller.owner = uuid.uuid4()
+    start = os.getpid(), _caller.owner
+    return get_reusable_executor(count, timeout=60, initializer=_end_with, initargs=start)
 
 
 def _end_with(parent: int, owner: uuid.UUID) -> None:
