@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
@@ -209,6 +210,12 @@ class Blueprint:
                 raise InputError(f"every agent has the table {name}; give yours another name")
         if self.chooses_first is False and "next_action" in self.names.used:
             raise InputError("step.next_action needs chooses_first = True in the class")
+        if self.names.unseeded:
+            raise InputError(
+                f"it draws from a generator that no run's seed governs ({self.names.unseeded[0]}), "
+                "so results would not repeat; an agent draws from self.rng"
+            )
+        self._check_spelling()
         if {"rng", "side_rng"} & reachable(self._classes, MEASURED).used:
             raise InputError(
                 f"{' and '.join(MEASURED)} must draw nothing, or measuring would change the run"
@@ -216,6 +223,15 @@ class Blueprint:
         for part in self.agent.all():
             for name, table in part.tables.items():
                 self._check_table(name, table)
+
+    def _check_spelling(self) -> None:
+        """A method that nothing calls, and that is nearly named as a hook, was meant as one."""
+        absent = [hook for hook in ARGUMENTS | MEASURED if not self.defines(hook)]
+        for name, value in vars(self.kind).items():
+            idle = inspect.isfunction(value) and name not in self.names.used
+            close = get_close_matches(name, absent, n=1, cutoff=0.8)
+            if idle and close and not hasattr(Agent, name):
+                raise InputError(f"nothing calls its method {name}; did you mean {close[0]}?")
 
     def _check_table(self, name: str, table: Table) -> None:
         whole = {key for key, axis in self.parameters.items() if axis.kind == "int64"}

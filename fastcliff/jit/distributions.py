@@ -202,8 +202,12 @@ def integers_now(rng: Generator, count: Any) -> Any:
     return drawn
 
 
-def _method(name: str) -> Callable[[Callable[..., Any]], None]:
-    return lambda function: setattr(Generator, name, inline(function))
+def _method(name: str, nrt: bool = False) -> Callable[[Callable[..., Any]], None]:
+    def define(function: Callable[..., Any]) -> None:
+        function.__name__ = f"rng.{name}"  # As messages show it.
+        setattr(Generator, name, inline(function, nrt))
+
+    return define
 
 
 @_method("random")
@@ -256,7 +260,7 @@ def _beta_method(rng: Generator, a: Any, b: Any) -> Any:
     return _betas(rng, a, b)
 
 
-@_method("choice")
+@_method("choice", nrt=True)
 def _choice_method(rng: Any, a: Any, p: Any = None) -> Any:
     if p is None:
         return _item(a, rng.integers(_count(a)))
@@ -281,5 +285,11 @@ def _item(a: Any, place: int) -> Any:
     return a[place]
 
 
-by_type(_count)(lambda a: (lambda a: a) if isinstance(a, types.Integer) else _count)
-by_type(_item)(lambda a, _: (lambda a, place: place) if isinstance(a, types.Integer) else _item)
+@by_type(_count, nrt=True)
+def _count_for(a: Any) -> Any:
+    return (lambda a: a) if isinstance(a, types.Integer) else _count
+
+
+@by_type(_item, nrt=True)
+def _item_for(a: Any, _: Any) -> Any:
+    return (lambda a, place: place) if isinstance(a, types.Integer) else _item

@@ -11,6 +11,10 @@ from fastcliff.spec.origins import describe_exception, place
 COMPILE_ERRORS = NumbaError, UnsupportedBytecodeError
 _MARK = "fastcliff failure: "
 _UNHELPFUL = ("Failed in", "During:", "- Resolution failure", "Internal error at")
+_ATTRIBUTES = {
+    "Step": "; it has state, action, reward, next_state, terminated, truncated and next_action",
+    "rng": "; it has random, uniform, integers, normal, standard_normal, gamma, beta and choice",
+}
 
 
 class Failure(NamedTuple):
@@ -56,6 +60,11 @@ def _numbas_cause(text: str) -> str:
     if name := re.search(r"Untyped global name '(\w+)'", text):
         return f"Numba cannot compile {name[1]}"
     if name := re.search(r"Unknown attribute '(\w+)' of type (\w+)", text):
-        return f"{name[2]} has no attribute {name[1]!r}"
+        owner = "rng" if name[2].startswith("Generator_") else name[2]
+        return f"{owner} has no attribute {name[1]!r}{_ATTRIBUTES.get(owner, '')}"
+    if "function that may escape" in text:
+        return "a lambda cannot use the variables around it; write a loop"
+    if "list(undefined)" in text:
+        return "an empty list has no type; keep steps in a History, and numbers in a Table"
     lines = (line.strip() for line in text.splitlines())
     return next((x for x in lines if x and not x.startswith(_UNHELPFUL)), "unknown").rstrip(".:")

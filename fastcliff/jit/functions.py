@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from numba import types
+from numba.core.errors import TypingError
 from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin
 
@@ -14,6 +15,8 @@ from fastcliff.jit.failures import COMPILE_ERRORS, Failure, failure_of, refuse
 from fastcliff.jit.rewriting import Code
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_COMPILER_FAULTS = AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError
+"""What Numba raises on code that it was not made for. Another way of compiling it may work."""
 
 
 class Part:
@@ -51,7 +54,8 @@ class Part:
         try:
             parameters.bind(*arguments, **keywords or {})
         except TypeError as error:
-            raise refuse(f"{self.function.__name__}(): {error}") from None
+            hint = "; it makes one draw a call" * self.function.__name__.startswith("rng.")
+            raise refuse(f"{self.function.__name__}(): {error}{hint}") from None
         folded = templates.fold_arguments(
             parameters,
             tuple(map(types.unliteral, arguments)),
@@ -72,9 +76,11 @@ class Part:
                 self._compiled[key] = pipeline.lower(context, code, arguments, **self.options)
             except COMPILE_ERRORS as error:
                 self._compiled[key] = self.failure(error)
-            except BaseException:
+            except BaseException as error:
                 del self._compiled[key]
-                raise
+                if not (self.is_users and isinstance(error, _COMPILER_FAULTS)):
+                    raise
+                self._compiled[key] = self.failure(TypingError(f"Numba failed on it: {error!r}"))
         if isinstance(self._compiled[key], Failure):
             raise self._compiled[key].error()
         return self._compiled[key]
@@ -120,9 +126,9 @@ def part_of(function: Any) -> Part | None:
     return key if isinstance(key, Part) else None
 
 
-def inline(function: Function) -> Function:
-    """Mark a function to be copied into its callers. It cannot allocate."""
-    return _mark(Part(function, forceinline=True, nrt=False))
+def inline(function: Function, nrt: bool = False) -> Function:
+    """Mark a function to be copied into its callers. Only with `nrt` can it use a list."""
+    return _mark(Part(function, forceinline=True, nrt=nrt))
 
 
 def outline(function: Function) -> Function:
@@ -135,11 +141,11 @@ def jitable(function: Function) -> Function:
     return _mark(Part(function, forceinline=False, nrt=True))
 
 
-def by_type(function: Callable[..., Any]) -> Callable[[Function], Function]:
+def by_type(function: Callable[..., Any], nrt: bool = False) -> Callable[[Function], Function]:
     """Decorates what picks, from the arguments' types, the `inline` code that `function` runs."""
 
     def register(choose: Function) -> Function:
-        part = _Overloaded(function, forceinline=True, nrt=False)
+        part = _Overloaded(function, forceinline=True, nrt=nrt)
         part.choose = choose
         _mark(part)
         return choose
@@ -212,8 +218,9 @@ def emit_call(context: Any, builder: Any, function: Any, kinds: Any, values: Any
     kind = function if isinstance(function, types.Type) else _type_of(typing_context, function)
     signature = type_of_call(typing_context, kind, *kinds)
     bound, values = values[: len(values) - len(kinds)], values[len(values) - len(kinds) :]
-    pairs = zip(values, kinds, signature.args, strict=True)
+    pairs = zip(values, kinds, signature.args[: len(kinds)], strict=True)
     cast = [context.cast(builder, value, given, wanted) for value, given, wanted in pairs]
+    cast += [context.get_constant_null(omitted) for omitted in signature.args[len(kinds) :]]
     return context.get_function(kind, signature)(builder, [*bound, *cast])
 
 

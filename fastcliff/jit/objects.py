@@ -21,6 +21,7 @@ from fastcliff.jit.rewriting import UNKNOWN
 from fastcliff.jit.tables import TableLayout, assign, can_assign
 from fastcliff.jit.usercode import users_part
 from fastcliff.jit.vector import Index, element_of, is_number, truth, widened
+from fastcliff.spec.origins import place
 
 
 class Field(NamedTuple):
@@ -101,8 +102,9 @@ class ObjectType(types.Type):
     def _unknown(self, name: str) -> str:
         kind = self.layout.kind
         known = [key for key in {*self.layout.members, *dir(kind)} if not key.startswith("_")]
-        close = get_close_matches(name, known, n=1)
-        hint = f"did you mean {close[0]!r}?" if close else f"declare it in the class: {name} = 0.0"
+        close = get_close_matches(name.lower(), known, n=1)
+        declare = f"declare it in the class, as {name} = 0.0 or {name} = Table(...)"
+        hint = f"did you mean {close[0]!r}?" if close else declare
         return f"{kind.__name__} has no attribute {name!r}; {hint}"
 
     def read(self, context: Any, builder: Any, value: Any, name: str) -> Any:
@@ -254,7 +256,12 @@ def _typed(typing: Any, layout: Layout, name: str, scope: Scope, arguments: Any)
     """The method, and what it returns."""
     try:
         method = ObjectType(layout, scope).attribute(typing, name)
-        return method, type_of_call(typing, method, *arguments).return_type
+        returned = type_of_call(typing, method, *arguments).return_type
+        if isinstance(returned, types.Optional) and name == "act":
+            code = layout.kind.act.__code__  # type: ignore[attr-defined]
+            at = place(code.co_filename, code.co_firstlineno)
+            raise Failure("one path through act returns no action", at, final=True).error()
+        return method, returned
     except COMPILE_ERRORS as error:
         failure = failure_of(error)
         if failure.final or scope.arrays or scope.width > 1:
@@ -275,8 +282,8 @@ def index_at(source: str, actions: int) -> tuple[Any, Any]:
             def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
                 pair = cgutils.make_anonymous_struct(builder, [args[0]] * 2)
                 frame = Frame(context, builder, Scope(run, run, actions, False, 0, False), pair)
-                place = frame.read(f"run.{source}")
-                return frame.split(frame.sub(place, frame.read("run.table")))[member]
+                cell = frame.sub(frame.read(f"run.{source}"), frame.read("run.table"))
+                return frame.split(cell)[member]
 
             return widened(Index(dimension, source), run.width)(run), codegen
 

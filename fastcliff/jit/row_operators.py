@@ -13,7 +13,7 @@ from numba.extending import infer_getattr
 from fastcliff.jit import places  # noqa: F401 - It teaches Numba np.flatnonzero of a row.
 from fastcliff.jit.failures import refuse
 from fastcliff.jit.frames import Frame
-from fastcliff.jit.functions import emit_call, extends, part_of, primitive, type_of_call
+from fastcliff.jit.functions import emit_call, extends, inline, part_of, primitive, type_of_call
 from fastcliff.jit.rows import NOT_ALL_LEGAL, RowType, is_row, mapped
 from fastcliff.jit.tables import TableRow, assign, can_assign
 from fastcliff.jit.vector import Vector, is_number
@@ -67,6 +67,18 @@ for _function in abs, operator.neg, float:
 _define_unary(np.abs, abs)
 for _name in "sqrt", "exp", "log":
     _define_unary(getattr(np, _name), getattr(math, _name))
+
+
+@inline
+def _clipped(x: Any, low: Any, high: Any) -> Any:
+    return min(max(x, low), high)
+
+
+@extends(np.clip)
+def _clip(typing: Any, x: Any, low: Any, high: Any) -> Any:
+    if all(map(is_number, (x, low, high))):
+        return _calling(typing, _clipped, *map(types.unliteral, (x, low, high)))
+    return mapped(typing, _clipped, (x, low, high)) if is_row(x) else None
 
 
 def define_row_map(row_map: Callable[..., Any]) -> None:

@@ -147,7 +147,8 @@ def _refuse_unused(given: Mapping[str, Any], blocks: list[Block]) -> None:
             raise InputError(f"{name.replace('_', '-')}: not used by {users}")
     for name in given.get("param", ()):
         if name not in used:
-            raise InputError(f"param: {unknown(f'parameter of {users}:', name, used)}")
+            cause = unknown(f"parameter of {users}:", name, used)
+            raise InputError(f"param: {cause} (an agent declares one as {name}: float = 0.5)")
 
 
 def _blocks(

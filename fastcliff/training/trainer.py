@@ -14,6 +14,7 @@ from fastcliff.execution.job import Cost
 from fastcliff.interface.agent import Task
 from fastcliff.interface.blueprint import Blueprint
 from fastcliff.interface.known import Known
+from fastcliff.interface.names import reached
 from fastcliff.interface.rules import RuleAgent
 from fastcliff.kernels import gpu
 from fastcliff.kernels.design import Design
@@ -82,6 +83,12 @@ class Trainer:
             raise InputError(
                 f"the rule {self.method.name} takes epsilon, which only epsilon-greedy has"
             )
+        if isinstance(game, Game) and not game.seed:
+            for at in reached(game.functions.values()).unseeded:
+                raise InputError(
+                    f"{game.name} draws from a generator that no run's seed governs ({at}), so "
+                    "results would not repeat; draw from rng"
+                )
         self._check_objection()
         kind: type[Launcher] = gpu.GpuLauncher if self.chosen.device == "cuda" else Launcher
         if self.chosen.uncompiled or (isinstance(game, Game) and not game.compiled):

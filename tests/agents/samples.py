@@ -67,6 +67,21 @@ class DenseTraces(Agent):
         self.e *= self.gamma * self.trace_decay
 
 
+class NumPyHabits(Agent):
+    """NumPy's own names for things, and ties broken through a list."""
+
+    def act(self, state):
+        if self.rng.random() < 0.5:
+            return np.argmax(self.q[state])
+        best = max(self.q[state])
+        return self.rng.choice([a for a in range(self.n_actions) if self.q[state, a] == best])
+
+    def learn(self, step):
+        ahead = self.q[step.next_state, np.argmax(self.q[step.next_state])]
+        self.update((step.state, step.action), np.clip(step.reward, -2, 0.5) + ahead)
+        self.q[step.state] = np.clip(self.q[step.state], -1.5, 0)
+
+
 class TracesOnArrays(Agent):
     """Traces over a table that a NumPy function has made into an array."""
 

@@ -36,6 +36,12 @@ def sweep(cli, *more):
         ("assert step.reward > -50, 'it fell'", "it fell"),
         ("open('log.txt')", "does not compile"),
         ("self.total = 1", "total"),
+        ("self.Q[step.state, step.action] = 1", "did you mean 'q'"),
+        ("self.counts[0, 0] = step.done", "terminated, truncated"),
+        ("self.memory = []", "History"),
+        ("self.counts[0] = self.rng.normal(size=4)", "one draw a call"),
+        ("self.rng.permutation(4)", "it has random, uniform"),
+        ("self.counts[0, 0] = np.random.rand()", "self.rng"),
         ("self.whole += step.reward / 2", "whole"),
     ],
 )
@@ -59,6 +65,8 @@ def test_an_illegal_action(cli, action, env, words):
     ("body", "words"),
     [
         ("def act(self, state):\n    return 0.5", "must return an action"),
+        ("def act(self, state):\n    if state > 3: return 1", "one path through act"),
+        ("def learn(self, step): pass\ndef end_epsiode(self): pass", "did you mean end_episode"),
         ("def lean(self, step): pass", "defines neither"),
         ("def learn(self, state, action): pass", "learn(self, step)"),
         ("def __init__(self): pass\ndef learn(self, step): pass", "begin_run"),
@@ -73,6 +81,27 @@ def test_in_the_class(cli, body, words):
     outcome = sweep(cli)
     assert outcome.refused(words, "Mine"), outcome.err
     assert not Path("results").exists()
+
+
+@pytest.mark.parametrize(
+    ("setup", "draw"),
+    [
+        ("import random", "random.random()"),
+        ("from random import gauss", "gauss(0, 1)"),
+        ("shared = np.random.default_rng(0)", "shared.random()"),
+        ("def noise(): return np.random.normal()", "noise()"),
+    ],
+)
+def test_chance_that_no_seed_governs_is_refused(cli, setup, draw):
+    write(f"def learn(self, step):\n    self.counts[0, 0] = {draw}")
+    simulator = (
+        f"def step(state, actions, rng): return True, {draw}\n"
+        "game = Game(name='coin', players=1, actions=2, size=1, observations=1, step=step,\n"
+        "    reset=lambda state, rng: None, key=lambda state, player: 0)"
+    )
+    Path("mine.py").write_text(f"{Path('mine.py').read_text()}{setup}\n{simulator}")
+    assert sweep(cli, "--uncompiled").refused("would not repeat", "self.rng")
+    assert cli("sweep", "--env", "mine.py:game").refused("coin", "would not repeat")
 
 
 def test_uncompiled_code_prints_and_has_a_traceback(cli):

@@ -28,7 +28,9 @@ def test_on_random_masked_noisy_problems(method, seed, start, budget):
     )
 
 
-@pytest.mark.parametrize("method", [samples.Textbook, samples.DenseTraces, samples.ActorCritic])
+@pytest.mark.parametrize(
+    "method", [samples.Textbook, samples.DenseTraces, samples.ActorCritic, samples.NumPyHabits]
+)
 def test_on_the_cliff(method):
     assert_same_in_every_way(methods=method, episodes=5, max_steps=40)
 
