@@ -9,7 +9,7 @@ from fastcliff.analysis.report import counted
 from fastcliff.analysis.route import Route, follow
 from fastcliff.analysis.run_data import PROBABILITIES, RunData
 from fastcliff.analysis.selectors import listing
-from fastcliff.envs.drawing import arrow_map
+from fastcliff.envs.drawing import arrow_key, arrow_map
 from fastcliff.envs.mdp import MDP
 
 MOST_STATES = 20
@@ -78,8 +78,9 @@ def _maps(run: RunData, route: Route | None, unicode: bool) -> list[str]:
         values = run.values.reshape(run.mdp.map.shape)
         return ["State values", *(" ".join(f"{value:>8.4g}" for value in row) for row in values)]
     rows, cells = arrow_map(run.mdp, run.policy, unicode), run.mdp.map.cells
+    whole = [_heading(run), *rows, *arrow_key(run.mdp, unicode)]
     if route is None:
-        return [_heading(run), *rows]
+        return whole
     on_route, width, blank = set(route.states), len(cells[0]), "·" if unicode else "."
     traced = [
         "".join(
@@ -88,7 +89,7 @@ def _maps(run: RunData, route: Route | None, unicode: bool) -> list[str]:
         )
         for y, row in enumerate(rows)
     ]
-    return [_heading(run), *rows, "", "Greedy path", *traced]
+    return [*whole, "", "Greedy path", *traced]
 
 
 def _state_table(run: RunData) -> list[str]:

@@ -127,14 +127,14 @@ def _explain(subject: str, value: float, some: str, every: str, style: Format) -
 
 
 def _print_policy(title: str, mdp: "MDP", policy: "ndarray") -> None:
-    from fastcliff.envs.drawing import arrow_map
+    from fastcliff.envs.drawing import arrow_key, arrow_map
     from fastcliff.exact.reduce import reachable_model
 
     if mdp.map and max(mdp.map.shape) <= _LARGEST_MAP:
         starts = " or ".join(map(mdp.action_name, sorted(set(policy[mdp.start > 0].tolist()))))
         rows = arrow_map(mdp, policy, prints_unicode())
         first = f"; from S, {starts}" if any("S" in row for row in rows) else ""
-        remark("\n".join([f"\n{title}{first}:", *rows]))
+        remark("\n".join([f"\n{title}{first}:", *rows, *arrow_key(mdp, prints_unicode())]))
     elif mdp.n_states > _LONGEST_LIST:
         print(f"\n{title}: too large to print; --states lists it.")
     elif mdp.state_labels or mdp.action_labels:

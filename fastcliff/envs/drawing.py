@@ -22,3 +22,13 @@ def arrow_map(mdp: "MDP", policy: Any, unicode: bool = True) -> list[str]:
     symbols = np.array(mdp.map.cells).view("U1")
     drawn = np.where(np.isin(symbols, [".", "F"]), arrows[np.ravel(policy)], symbols)
     return drawn.view(f"U{mdp.map.columns}").tolist()
+
+
+def arrow_key(mdp: "MDP", unicode: bool = True) -> list[str]:
+    """A line that gives each arrow's action, unless the actions are named as their arrows point."""
+    if mdp.map is None:
+        return []
+    names = tuple(map(mdp.action_name, range(len(mdp.map.moves))))
+    arrows = ((_ARROWS if unicode else _PLAIN_ARROWS)[move] for move in mdp.map.moves)
+    key = ", ".join(f"{arrow} {name}" for arrow, name in zip(arrows, names, strict=True))
+    return [f"Actions: {key}."] * (names != mdp.map.move_names)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastcliff.envs.gridmap import MOST_CELLS, GridMap, Move
+from fastcliff.envs.gridmap import CLIFF_MOVES, MOST_CELLS, GridMap, Move
 
 if TYPE_CHECKING:
     from fastcliff.envs.listing import Listing
@@ -48,7 +48,10 @@ def _is_cell(state: Any) -> bool:
 def _moves(
     shift: np.ndarray, action: np.ndarray, chance: np.ndarray, actions: int
 ) -> tuple[Move, ...] | None:
-    """The direction of each action, if most moves go to a neighbour and no two actions agree."""
+    """The direction of each action, if most moves go to a neighbour and no two actions agree.
+
+    Only among all four points of the compass may slips or wind take an action mostly elsewhere.
+    """
     near = abs(shift).max(axis=1) == 1
     if actions > 9 or not chance[near].sum() > chance[shift.any(axis=1)].sum() / 2:
         return None
@@ -65,7 +68,11 @@ def _moves(
         mean -= mean.mean(axis=0)
         moves[moving] = np.rint(mean / abs(mean).max(axis=1, keepdims=True).clip(1e-9))
     found = tuple((down, right) for down, right in moves.tolist())
-    return found if len(set(found)) == actions else None
+    moved = chance * shift.any(axis=1)
+    astray = np.bincount(action, moved * (shift != moves[action]).any(axis=1), actions)
+    faithful = (2 * astray <= np.bincount(action, moved, actions)).all()
+    compass = set(CLIFF_MOVES) <= set(found)
+    return found if len(set(found)) == actions and (faithful or compass) else None
 
 
 def _symbols(listing: "Listing", acts: np.ndarray) -> np.ndarray:

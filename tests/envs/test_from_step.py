@@ -11,6 +11,7 @@ import pytest
 
 from fastcliff import MDP, InputError
 from fastcliff.envs import stepped
+from fastcliff.envs.drawing import arrow_key
 from fastcliff.envs.resolve import resolve
 from tests.envs.test_gym import listed
 from tests.envs.test_problems import near, optimum
@@ -273,3 +274,27 @@ def test_a_python_file_gives_an_mdp_or_a_function_of_options(tmp_path):
 def test_a_binomial_draw_of_many_trials(p):
     mdp = MDP.from_step(lambda s, a, rng: (1, rng.binomial(2000, p), True), start=0, actions=1)
     assert mdp.probability @ mdp.reward == pytest.approx(2000 * p, rel=1e-10)
+
+
+def test_an_action_that_mostly_jumps_gets_no_arrow():
+    def step(state, action, rng):
+        place, battery = state
+        if action == "charge":
+            return (place, min(battery + 1, 4)), -1, False
+        place += 1 if action == "walk" else 2 * (rng.random() < 0.6)
+        return (place, battery - 1), -1, place >= 6 or battery == 1
+
+    assert MDP.from_step(step, start=(0, 2), actions=["walk", "sprint", "charge"]).map is None
+
+
+def test_named_moves_in_a_wind_keep_their_arrows_and_get_a_key():
+    moves = {"north": (-1, 0), "east": (0, 1), "south": (1, 0), "west": (0, -1)}
+
+    def step(state, action):
+        row = state[0] + moves[action][0] - (0, 0, 0, 1, 1, 1, 2, 2, 1, 0)[state[1]]
+        after = min(max(row, 0), 6), min(max(state[1] + moves[action][1], 0), 9)
+        return after, -1, after == (3, 7)
+
+    mdp = MDP.from_step(step, start=(3, 0), actions=list(moves))
+    assert arrow_key(mdp) == ["Actions: ↑ north, → east, ↓ south, ← west."]
+    assert arrow_key(resolve("cliff")) == []

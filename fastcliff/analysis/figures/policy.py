@@ -16,6 +16,7 @@ from fastcliff.analysis.figures.request import Request
 from fastcliff.analysis.route import Route
 from fastcliff.analysis.run_data import PROBABILITIES, VALUES, RunData
 from fastcliff.analysis.run_text import route_of
+from fastcliff.envs.drawing import arrow_key
 from fastcliff.envs.gridmap import OPEN, GridMap
 from fastcliff.errors import InputError
 
@@ -51,7 +52,8 @@ def draw(request: Request, canvas: Canvas) -> float:
     runs = [RunData.first(selection.take([row])) for row in rows]
     height = _draw_runs(request, canvas, runs, rows)
     chosen = f"Each method's best setting by {request.metric.name}." * (len(selection) > len(rows))
-    keys = [_ARROWS * ("policy" not in runs[0].settings), _PATH * any(map(route_of, runs))]
+    arrows = " ".join([_ARROWS, *map(style.plain, arrow_key(runs[0].mdp))])
+    keys = [arrows * ("policy" not in runs[0].settings), _PATH * any(map(route_of, runs))]
     canvas.caption([*request.scope(seeds=False), chosen, *keys])
     return height
 
