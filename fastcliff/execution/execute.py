@@ -59,7 +59,11 @@ def execute(
     runner = partial(_runner, job, fit, given.get("scheduler"), progress or (lambda _: None))
     if out is None:
         return _in_memory(job, shard, runner)
-    return _in_folder(job, out, shard, given.get("overwrite", False), runner)
+    overwrite = given.get("overwrite", False)
+    if overwrite and job.kind == "sweep" and "scheduler" not in given and any(part_files(out)):
+        _look(job, out, shard, overwrite)
+        local.rehearse(job)
+    return _in_folder(job, out, shard, overwrite, runner)
 
 
 def estimate(

@@ -6,15 +6,18 @@ from concurrent.futures import Future
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
 from fastcliff.execution.background import Background, outcome
 from fastcliff.execution.batches import Pace, Pending, Progress, Reporter, Sink, train
-from fastcliff.execution.job import Job
+from fastcliff.execution.job import Job, PartlyDone
 from fastcliff.execution.limits import Fit
 from fastcliff.jit.threads import Monitor
 from fastcliff.store.frames import Tables
 from fastcliff.store.runset import Indices
 
 LEAST_PART_BYTES = 8 * 2**20
+REHEARSAL_SECONDS = 1.0
 THREADS_PER_ENCODER = 3
 """Encoding curves costs about a third of what training them does."""
 
@@ -56,6 +59,37 @@ def run(job: Job, pending: Pending, fit: Fit, sink: Sink, report: Reporter) -> N
         finally:
             monitor.stop()
     report(Progress(total, total, monitor.steps))
+
+
+def rehearse(job: Job) -> None:
+    """Begin a run of each method on each environment, and keep nothing.
+
+    Some mistakes in a user's code show only when it is compiled or run.
+    """
+    firsts = dict[Any, int]()
+    for block, index in zip(job.grid.blocks if job.code else (), job.grid.starts, strict=False):
+        firsts.setdefault((block.names.get("env"), block.names.get("method")), index)
+    for index in firsts.values():
+        _begin(job, index)
+
+
+def _begin(job: Job, index: int) -> None:
+    monitor, began = Monitor(), time.perf_counter()
+
+    def tick() -> None:
+        nonlocal began
+        if not monitor.steps:  # It is still compiling.
+            began = time.perf_counter()
+        elif time.perf_counter() - began > REHEARSAL_SECONDS:
+            monitor.stop()
+
+    with Background() as trainer:
+        try:
+            outcome(trainer.submit(job.compute, job.grid.take(np.array([index])), 1, monitor), tick)
+        except PartlyDone as failure:
+            raise failure.args[0] from None
+        finally:
+            monitor.stop()
 
 
 def _slices(indices: Indices, tables: Tables, most: int) -> Iterator[tuple[Indices, Tables]]:

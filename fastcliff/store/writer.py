@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from fastcliff.errors import FastcliffError, InputError
+from fastcliff.spec.options import SEEDS
 from fastcliff.store import disk, figures, parts
 from fastcliff.store.folder import ATTACHMENTS, MANIFEST, WORK, Survey, part_files, read_manifest
 from fastcliff.store.frames import reassembled
@@ -47,9 +48,25 @@ def existing(path: Path, asked: Manifest, overwrite: bool) -> Manifest | None:
     found = found.in_terms_of(asked)
     if difference := found.difference(asked):
         raise InputError(
-            f"{path} holds another sweep: {difference}; choose another --out, or --overwrite it"
+            f"{path} holds another sweep: {difference}; {_way_to_extend(found, asked)}"
+            "choose another --out, or --overwrite it"
         )
     return found
+
+
+def _way_to_extend(found: Manifest, asked: Manifest) -> str:
+    if found.conflict(asked):
+        return ""
+    if replace(asked.grid, seeds=found.grid.seeds).lacks(found.grid):
+        return "to add to it, give its values as well as the new ones; otherwise "
+    both = SEEDS.parse(_spelled([*found.grid.seeds, *asked.grid.seeds]))
+    return f"to add to it, give --seeds {_spelled(both)}, which runs only what is new; otherwise "
+
+
+def _spelled(seeds: Iterable[range]) -> str:
+    return ",".join(
+        f"{span[0]}-{span[-1]}" if span[0] < span[-1] else str(span[0]) for span in seeds
+    )
 
 
 def _unwritable(path: Path, error: OSError) -> InputError:

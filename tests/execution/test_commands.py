@@ -210,3 +210,15 @@ def test_a_dry_run_says_in_which_way_each_method_runs(capsys, tmp_path):
         else:
             assert (err if style is Format.csv else out).endswith("plain: in vectors.\n")
             assert "methods" not in out
+
+
+def test_overwrite_keeps_the_old_results_if_an_agent_fails_at_once(tmp_path):
+    class Swapped(fastcliff.Agent):
+        def learn(self, step):
+            self.q[step.action, step.state] += step.reward
+
+    given = {"episodes": 5, "seeds": range(2), "out": tmp_path}
+    before = fastcliff.sweep(**given).runs
+    with pytest.raises(fastcliff.errors.FastcliffError, match="IndexError"):
+        fastcliff.sweep(methods=["sarsa", Swapped], overwrite=True, **given)
+    assert fastcliff.load(tmp_path).runs.equals(before)

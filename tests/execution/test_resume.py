@@ -77,6 +77,7 @@ def test_what_is_done_does_not_depend_on_the_shard_count(tmp_path):
         ({"code": {"mine": "new"}}, "the code of mine has changed"),
         ({"alphas": "0.1,0.7"}, "only it has alpha 0.5, and only this one has alpha 0.7"),
         ({"seeds": "5-14"}, "only it has seed 0, and only this one has seed 10"),
+        ({"seeds": "10-19,30"}, "give --seeds 0-19,30, which"),
     ],
 )
 def test_another_sweep_is_refused_by_name_unless_it_overwrites(tmp_path, change, named):
