@@ -13,7 +13,7 @@ from fastcliff.analysis.selection import Indices
 from fastcliff.errors import InputError
 
 MOST_PANELS, MOST_SHADES, MOST_LINES = 6, 5, 6
-MOST_PROBLEMS, MOST_ASKED = 12, 40
+MOST_PROBLEMS, MOST_ASKED, MOST_NAMED = 12, 40, 12
 
 
 class Line(NamedTuple):
@@ -157,19 +157,35 @@ def _as_asked(request: Request, x: str | None, columns: list[str]) -> Arrangemen
     name = words.variant if alone and named else words.setting
     labels = [words.line(rows, name(rows[0], named) or words.method(rows[0])) for rows in whole]
     looks = _looks(request, whole, labels, named, alone)
-    panels, tuned = [], False
+    panels, tuned, winners = [], False, dict[str, list[str]]()
+    free = [column for column in columns if column not in named]
     for title, rows in titled.items():
         lines = []
         for group, label in zip(whole, labels, strict=True):
             if len(own := np.intersect1d(group, rows)):
                 points = selection.groups([x] if x else [], own)
                 best = np.array([point[request.ranks[point].argmin()] for point in points])
-                lines.append(Line(best, label, *looks[label]))
+                line = Line(best, label, *looks[label])
                 tuned |= len(best) < len(own)
+                if x is None and len(own) > 1:
+                    setting = words.variant(best[0], selection.take(own).varying_within([], free))
+                    if len(titled) == 1:
+                        line = line._replace(label=words.line(best, f"{label}, {setting}"))
+                    else:
+                        winners.setdefault(title, []).append(f"{label} ({setting})")
+                lines.append(line)
         panels.append(Panel(title, lines))
     what = "point has the other axes at their best" if x else "curve is the best setting"
     chosen = f"Each {what} by {request.metric.name}." * tuned
-    return Arrangement(panels, False, f"{chosen} {note}".strip(), shared)
+    notes = filter(None, [chosen, _winners(request, winners), note])
+    return Arrangement(panels, False, " ".join(notes), shared)
+
+
+def _winners(request: Request, winners: dict[str, list[str]]) -> str:
+    """The settings that each panel shows, which a legend for all panels cannot name."""
+    if sum(map(len, winners.values())) > MOST_NAMED:
+        return f"`fastcliff best --metric {request.metric.name}` names them."
+    return " ".join(f"Shown for {title}: {', '.join(own)}." for title, own in winners.items())
 
 
 def _looks(
@@ -225,11 +241,14 @@ def _by_method(
 ) -> Arrangement:
     panels, ranked, words = [], len(columns) > 1, request.words
     for lines in methods:
-        shown = sample(request, lines, MOST_SHADES, ranked)
-        panels.append(
-            Panel(words.method(lines[0][0]), _shaded(request, shown, columns, words.variant))
-        )
-    return Arrangement(panels, True, sample_note(MOST_SHADES, max(map(len, methods)), ranked))
+        count = MOST_SHADES if len(lines) > MOST_LINES else MOST_LINES
+        kept = {rows[0] for rows in sample(request, lines, count, ranked)}
+        shown = [rows for rows in lines if rows[0] in kept]
+        part = f" ({len(shown)} of {len(lines):,})" * (len(shown) < len(lines))
+        title = words.method(lines[0][0]) + part
+        panels.append(Panel(title, _shaded(request, shown, columns, words.variant)))
+    most = max(map(len, methods))
+    return Arrangement(panels, True, sample_note(MOST_SHADES, most, ranked) * (most > MOST_LINES))
 
 
 def sample(request: Request, groups: list[Indices], count: int, ranked: bool) -> list[Indices]:

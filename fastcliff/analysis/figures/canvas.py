@@ -1,5 +1,6 @@
 """Where one kind of figure is drawn: a figure of its own, or axes that the user supplies."""
 
+import logging
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -34,6 +35,8 @@ class Canvas:
     def panels(self, count: int = 1, columns: int = 3, share: bool = True) -> list[Axes]:
         """`count` axes, row by row: `columns` to a row of the usual width, and fewer if narrow."""
         self.columns = min(count, max(1, round(columns * min(1, self.width / style.WIDTH))))
+        if (count, self.columns) == (3, 2):  # A quarter of the figure would be empty.
+            self.columns = 1
         if not self.supplied:
             self.axes = style.panels(self.figure, count, self.columns, share)
         elif len(self.supplied) == count:
@@ -57,7 +60,10 @@ class Canvas:
         """The inches that the rows of a chart's panels need."""
         if len(self.axes) == 1:
             return min(3.3, 0.8 + 0.42 * self.width)
-        return 0.45 + min(2.1, 0.55 + 0.62 * self.panel_width) * -(-len(self.axes) // self.columns)
+        tallest = 1.5 if self.columns == 1 else 2.1
+        return 0.45 + min(tallest, 0.55 + 0.62 * self.panel_width) * -(
+            -len(self.axes) // self.columns
+        )
 
     @staticmethod
     def fitted(label: str, inches: float) -> str:
@@ -70,7 +76,7 @@ class Canvas:
 
     def legend(self, entries: Mapping[str, Artist]) -> None:
         """One legend for all panels; by default above them, where it hides no data."""
-        place = self.request.legend or ("best" if self.supplied else "top")
+        place = self.request.legend or ("best" if len(self.supplied) == 1 else "top")
         if not entries or place == "none":
             return
         handles, labels = list(entries.values()), list(entries)
@@ -93,8 +99,10 @@ class Canvas:
                 "loc": "lower center",
                 "bbox_to_anchor": (0.5, 1),
                 "ncols": columns,
+                "borderaxespad": 2.0 if self.axes[0].get_title() else 0.5,
             }
-            self.axes[-1].legend(handles, labels, **look | (above if place == "top" else beside))
+            host, where = (self.axes[0], above) if place == "top" else (self.axes[-1], beside)
+            host.legend(handles, labels, **look | where)
         else:
             look["loc"] = "outside upper center" if place == "top" else "outside right upper"
             self.figure.legend(handles, labels, ncols=columns, **look)
@@ -103,14 +111,18 @@ class Canvas:
     def caption(self, sentences: Iterable[str]) -> None:
         """Small print under the panels, so that the figure says what it shows wherever it goes.
 
-        A user's own axes get none, unless it is asked for.
+        A user's own axes get none, unless it is asked for. Without the usual caption, what it would
+        say of the choice of settings or panels is logged.
         """
         wanted = not self.supplied if self.request.caption is None else self.request.caption
+        sentences = list(filter(None, sentences))
+        if not wanted or isinstance(wanted, str):
+            for sentence in sentences:
+                if "Shown" in sentence:
+                    logging.getLogger("fastcliff").warning(sentence)
         if not wanted:
             return
-        whole = (
-            style.plain(wanted) if isinstance(wanted, str) else " ".join(filter(None, sentences))
-        )
+        whole = style.plain(wanted) if isinstance(wanted, str) else " ".join(sentences)
         lines = textwrap.wrap(whole, max(30, int(17.5 * self.width)))
         self.figure.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=SMALL - 0.5, color=GREY)
         self.margins += 0.05 + _LINE * len(lines)

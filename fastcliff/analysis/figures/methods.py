@@ -31,6 +31,8 @@ _TITLES = {
     "batch": "Batch updating",
 }
 """In the order in which they take the palette's colours."""
+_OWN = 2, 3, 8, 7, 6, 4, 10, 11, 9, 5, 0, 1
+"""The palette's places for users' methods, first those least like Q-learning's and SARSA's."""
 _PHRASES = {
     **{"td": "TD", "sarsa": "SARSA", "mc": "Monte Carlo", "q": "Q-learning", "ucb": "UCB"},
     **{"td lambda": "TD(λ)", "lambda return": "λ-return", "q learning": "Q-learning"},
@@ -56,8 +58,12 @@ def looks(methods: Iterable[str]) -> dict[str, tuple[str, str]]:
     """
     usual = {name: place for place, name in enumerate(_TITLES)}
     taken: dict[str, int] = {}
-    for name in sorted(methods, key=lambda name: usual.get(name, len(usual))):
-        wanted = usual.get(name, 2 + zlib.crc32(name.encode()) % 5)
-        turns = [(wanted + turn) % len(PALETTE) for turn in range(len(PALETTE))]
+    for name in sorted(methods, key=lambda name: usual.get(name, len(usual) + ("-" not in name))):
+        number = zlib.crc32(name.encode())
+        if name in usual or "-" in name:
+            wanted = usual.get(name, 2 + number % 5)
+            turns = [(wanted + turn) % len(PALETTE) for turn in range(len(PALETTE))]
+        else:
+            turns = [_OWN[number % 2], *_OWN]
         taken[name] = min(turns, key=list(taken.values()).count)
     return {name: (PALETTE[place], MARKERS[place]) for name, place in taken.items()}
