@@ -58,8 +58,17 @@ def best(selection: Selection, metric: Metric, contenders: bool = False) -> Repo
             *report.mixed_discounts(selection, metric),
             *report.few_seeds(columns["n"]),
         ],
-        _conclusions(contests, several),
+        [*no_ranking(selection), *_conclusions(contests, several)],
     )
+
+
+def no_ranking(selection: Selection) -> list[str]:
+    """Says what `chance_best` is, where it could be read as a ranking of methods."""
+    methods = list(dict.fromkeys(selection.values("method")))
+    return [
+        "chance_best is against the same method's other settings. "
+        f"To rank tuned methods: fastcliff compare DIR {' '.join(methods[:2])}"
+    ] * (len(methods) > 1)
 
 
 def _conclusions(contests: Sequence[Contest], brief: bool) -> list[str]:

@@ -1,5 +1,6 @@
 """Paired comparisons of settings, each with a verdict in words."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,11 @@ from fastcliff.analysis.scores import scores
 from fastcliff.analysis.selection import Indices, Selection
 from fastcliff.analysis.selectors import Selector
 from fastcliff.errors import InputError
+from fastcliff.stats import ranking
 from fastcliff.stats.intervals import wilson
 from fastcliff.stats.paired import Paired, holm, paired
 from fastcliff.stats.ranking import TOLERATED
+from fastcliff.stats.scores import Scores
 
 LEVEL = 0.05
 LOPSIDED = 0.001
@@ -35,7 +38,14 @@ def compare(selection: Selection, a: Selector, b: Selector, metric: Metric) -> R
 
     With several problems, each has its own pairs, unless A and B name different ones.
     """
-    first, second = _pairs(selection, a, b)
+    tuning, trial, entered = choosing_seeds(selection, a, b), None, None
+    notes = tuning_note(selection, tuning)
+    if tuning:
+        places = np.arange(selection.seed_count) if selection.places is None else selection.places
+        trial = scores(replace(selection, places=places[:tuning]), metric)
+        selection = replace(selection, places=places[tuning:])
+        entered = selection.take(np.flatnonzero(selection.mask(a) | selection.mask(b)))
+    first, second = _pairs(selection, a, b, trial)
     rows = np.union1d(first, second)
     problems = selection.problem_columns
     if any((selection.codes[c][first] != selection.codes[c][second]).any() for c in problems):
@@ -47,14 +57,38 @@ def compare(selection: Selection, a: Selector, b: Selector, metric: Metric) -> R
     compared = selection.take(rows)
     found = scores(compared, metric)
     effect = "such a run loses its seed, and the difference covers only seeds with both values"
-    notes = [
+    notes += [
         *report.unfinished(selection.source),
         *report.failures(compared, metric, found, effect),
-        *report.blind_spots(selection, metric),
-        *report.mixed_discounts(compared, metric),
+        *report.blind_spots(compared, metric),
+        *report.mixed_discounts(entered or compared, metric),
     ]
     sides = leading | {"a": names[first], "b": names[second]}
     return judge(paired(found, first, second), metric, sides, notes, single=b is not None)
+
+
+def choosing_seeds(selection: Selection, a: Selector, b: Selector) -> int:
+    """How many of the lowest seeds choose the settings of A and B; 0 if neither is to be tuned.
+
+    Seeds that chose a setting would flatter it. Folds, as in `best`, would use every seed, but
+    their scores depend on each other, which the paired tests do not allow for.
+    """
+    if a is None or b is None or selection.seed_count < 4:
+        return 0
+    sides = [selection.matches(a), selection.matches(b)]
+    if np.isin(sides[0], sides[1]).any() or any(
+        np.ptp(selection.codes["method"][s]) for s in sides
+    ):
+        return 0
+    several = any(len(selection.groups(selection.problem_columns, s)) < len(s) for s in sides)
+    return several * (selection.seed_count // 2)
+
+
+def tuning_note(selection: Selection, choosing: int) -> list[str]:
+    return [
+        f"Each side is at its best setting on the lowest {choosing:,} seeds. Only the other "
+        f"{selection.seed_count - choosing:,} are compared, so that choosing flatters neither."
+    ] * bool(choosing)
 
 
 def judge(
@@ -97,7 +131,16 @@ def check_sides(selection: Selection, a: Selector, b: Selector, sizes: list[int]
         )
 
 
-def _pairs(selection: Selection, a: Selector, b: Selector) -> tuple[Indices, Indices]:
+def _pairs(
+    selection: Selection, a: Selector, b: Selector, trial: Scores | None
+) -> tuple[Indices, Indices]:
+    """The scores of a `trial` choose among a side's settings on one problem."""
+
+    def side(selector: Selector, rows: Indices) -> int:
+        if trial is None or len(selection.groups(selection.problem_columns, rows)) > 1:
+            return selection.only(selector, rows)
+        return int(rows[ranking.order(trial.take(rows))[0]])
+
     groups = selection.problems
     if len(groups) == len(selection):
         groups = [np.arange(len(selection))]
@@ -109,8 +152,8 @@ def _pairs(selection: Selection, a: Selector, b: Selector) -> tuple[Indices, Ind
     for rows in groups:
         own_a, own_b = np.intersect1d(rows, in_a), np.intersect1d(rows, in_b)
         if len(own_a) and len(own_b):
-            first = None if a is None else selection.only(a, own_a)
-            others = rows if b is None else np.array([selection.only(b, own_b)])
+            first = None if a is None else side(a, own_a)
+            others = rows if b is None else np.array([side(b, own_b)])
             if b is not None and first == others[0]:
                 raise InputError(f"A and B are the same setting, {selection.labels(others)[0]}")
             pairs.append(pairs_among(others, first))

@@ -5,7 +5,7 @@ uniformly random policy and 1 for the optimum. A *candidate* is one setting of a
 every problem.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -131,7 +131,7 @@ def best_overall(selection: Selection, metric: Metric, contenders: bool = False)
         axes | columns | {"mean": np.array([by_row[row] for row in rows])},
         [*axes, *("iqm" if key == "mean" else key for key in brief), "mean"],
         [*report.unfinished(selection.source), *found.notes, *report.few_seeds(columns["n"])],
-        [line for contest in contests for line in contest.conclusions],
+        [*best.no_ranking(selection), *(line for each in contests for line in each.conclusions)],
     )
 
 
@@ -140,12 +140,17 @@ def compare_overall(selection: Selection, a: Selector, b: Selector, metric: Metr
     found = Candidates.of(selection, metric)
     firsts, everyone = found.rows[:, 0], np.arange(len(found.rows))
     compare.check_sides(selection, a, b, [len(firsts)])
+    tuning = compare.choosing_seeds(selection, a, b)
+    trial = replace(found, values=found.values[..., :tuning])
+    found = replace(found, values=found.values[..., tuning:])
 
     def side(selector: Selector) -> int:
-        matching = firsts[selection.mask(selector)[found.rows].all(axis=1)]
+        matching = everyone[selection.mask(selector)[found.rows].all(axis=1)]
         if not len(matching):
             raise InputError(f"{selector} matches no setting that ran on every environment")
-        return int(np.flatnonzero(firsts == selection.only(selector, matching))[0])
+        if tuning:
+            return int(matching[ranking.order(trial.shares.take(matching))[0]])
+        return int(np.flatnonzero(firsts == selection.only(selector, firsts[matching]))[0])
 
     others = everyone if b is None else np.array([side(b)])
     first, second = compare.pairs_among(others, None if a is None else side(a))
@@ -157,6 +162,10 @@ def compare_overall(selection: Selection, a: Selector, b: Selector, metric: Metr
         paired(found.means, first, second),
         Metric(name, name, 1),
         {"a": names[first], "b": names[second]},
-        [*report.unfinished(selection.source), *found.notes],
+        [
+            *compare.tuning_note(selection, tuning),
+            *report.unfinished(selection.source),
+            *found.notes,
+        ],
         single=b is not None,
     )

@@ -12,10 +12,12 @@ from fastcliff.analysis.joined import Joined
 from fastcliff.analysis.metrics import Metric
 from fastcliff.analysis.selection import Indices, Selection
 from fastcliff.stats.scores import Scores
+from fastcliff.store import arrays
 from fastcliff.store.source import Source
 
 FEW_SEEDS = 30
 _DISCOUNTED = "greedy_value", "value_gap", "start_value", "value_error"
+_MONTE_CARLO = "mc-prediction", "mc-alpha-prediction", "mc-off-policy"
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,8 @@ def failures(selection: Selection, metric: Metric, scores: Scores, effect: str) 
 
 def blind_spots(selection: Selection, metric: Metric) -> list[str]:
     """What the metric leaves out or makes up."""
+    if metric.base == "value_error":
+        return _cut_off(selection)
     if metric.table == "checkpoints" and metric.base in ("greedy_return", "greedy_regret"):
         return ["A checkpoint whose policy loops counts as the worst one that does not."]
     if selection.source.manifest.settings["episodes"] or metric.name not in missing.ONLINE:
@@ -105,6 +109,23 @@ def blind_spots(selection: Selection, metric: Metric) -> list[str]:
         f"{metric.name} leaves out each run's unfinished last episode, however long; "
         "reward_rate counts every step."
     ]
+
+
+def _cut_off(selection: Selection) -> list[str]:
+    """Monte Carlo learns the return up to the cut, where other methods bootstrap past it."""
+    sampling = np.isin(selection.values("method"), _MONTE_CARLO)
+    sampling |= np.array(selection.values("method")) == "batch"
+    sampling &= [target != "td" for target in selection.values("target")]
+    if not sampling.any():
+        return []
+    pieces = selection.pieces("runs", ["truncated"])
+    cut = sum(
+        int((sampling[rows] & (arrays.numpy(p["truncated"]) > 0)).sum()) for rows, _, p in pieces
+    )
+    return [
+        f"Episodes were cut off in {counted(cut, 'Monte Carlo run')}. That biases their estimates, "
+        "as value_error is against the values with no time limit."
+    ] * bool(cut)
 
 
 def mixed_discounts(selection: Selection, metric: Metric) -> list[str]:

@@ -115,7 +115,8 @@ class Results:
         """A row per setting: the mean with its 95% interval, percentiles, and runs gone wrong."""
         from fastcliff.analysis.summary import summary
 
-        return _frame(summary(self.select(where, **axes), metrics.named(self.source, metric)))
+        found = summary(self.select(where, **axes), metrics.named(self.source, metric))
+        return _frame(found, last=["mean", "ci_low", "ci_high"])
 
     def compare(
         self,
@@ -128,6 +129,9 @@ class Results:
         **axes: Any,
     ) -> "DataFrame":
         """A minus B, paired by seed. With no B, A against all others; with neither, all pairs.
+
+        If A or B is a method with several settings, half the seeds choose its best, and the other
+        half are compared.
 
         Each problem has its own rows. With `overall`, normalised scores are averaged over them.
         """
@@ -155,7 +159,10 @@ class Results:
         from fastcliff.analysis.overall import best_overall
 
         selection, chosen = self.select(where, **axes), metrics.named(self.source, metric)
-        return _frame((best_overall if overall else best)(selection, chosen, contenders))
+        found = (best_overall if overall else best)(selection, chosen, contenders)
+        if contenders:
+            return _frame(found, last=["iqm" if overall else "mean", "chance_best", "held_out"])
+        return _frame(found, last=["held_out", "held_out_low", "held_out_high"])
 
     def plot(
         self,
@@ -244,10 +251,13 @@ class Results:
         return text + ", unfinished" * any(source.missing for source in folders)
 
 
-def _frame(report: Report, quiet: bool = False) -> "DataFrame":
+def _frame(report: Report, quiet: bool = False, last: Sequence[str] = ()) -> "DataFrame":
+    """pandas prints only the first and last columns of a wide frame, so the scores go `last`."""
     import pandas as pd
 
-    frame = pd.DataFrame(report.columns)
+    frame = pd.DataFrame(
+        report.columns, columns=[*(c for c in report.columns if c not in last), *last]
+    )
     frame.attrs["notes"] = report.notes
     for note in [] if quiet else report.notes:
         log.warning(note)

@@ -43,7 +43,9 @@ Where = Annotated[
     list[str] | None,
     typer.Option(metavar="SELECTOR", help="Only these runs, such as alpha=0.1,0.5 or seed=0-49."),
 ]
-Side = Annotated[str | None, typer.Argument(help="One setting, such as method=sarsa,alpha=0.5.")]
+Side = Annotated[
+    str | None, typer.Argument(help="A setting, such as sarsa,alpha=0.5, or a method to tune.")
+]
 
 
 def print_summary(source: "Source", style: Format = Format.table) -> None:

@@ -53,7 +53,7 @@ def test_an_extended_sweep_reads_like_one_made_in_one_go(tmp_path):
         (["summary", "--where", "alpha=none"], ["no run matches"]),
         (["summary", "--where", "seed=50-60"], ["seed 50-60", "0-9"]),
         (["best", "--where", "lambda=0.9"], ["trace_decay", "no method uses it"]),
-        (["compare", "q", "sarsa"], ["q matches 2", "method=q-learning,alpha=0.1; method=q-"]),
+        (["compare", "q"], ["q matches 2", "method=q-learning,alpha=0.1; method=q-"]),
         (["compare", "q,alpha=.5", "Q,alpha=0.5"], ["same setting"]),
         (["compare", "q,seed=1", "sarsa"], ["paired by seed"]),
         (["compare", "--where", "q,alpha=0.5"], ["only one setting"]),
