@@ -1,5 +1,6 @@
 import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -18,6 +19,11 @@ class Outcome:
     def rows(self):
         assert self.code in (0, 1), self.err
         return json.loads(self.out)
+
+    @property
+    def paths(self):
+        """The files that were printed, written with `/` on any system."""
+        return [Path(line).as_posix() for line in self.out.splitlines()]
 
     def refused(self, *words):
         """Whether this was bad input: exit code 2 and one line that holds all of `words`."""

@@ -17,6 +17,7 @@ from enum import Enum
 from fractions import Fraction
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
+from tokenize import TokenError
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -218,7 +219,7 @@ def _source(function: FunctionType) -> str | None:
             whole = "".join(linecache.getlines(code.co_filename))
             if _instructions(code) not in _functions_in(whole):
                 return None
-    except (OSError, SyntaxError):
+    except (OSError, SyntaxError, TokenError):
         return None
     return None if code.co_name == "<lambda>" and text.count("lambda") > 1 else text
 

@@ -135,7 +135,7 @@ def test_curves_of_checkpoints_and_their_paired_differences(plant, errors):
 
 def test_each_metric_at_checkpoints_gets_a_curve_unasked(plant, errors, cli):
     plant(out="r", checkpoints={"reward_rate": errors[:1], "regret": errors[1:]})
-    assert cli("plot", "r").out.split() == [
+    assert cli("plot", "r").paths == [
         "r/figures/distribution.png",
         "r/figures/curves-regret.png",
     ]

@@ -78,7 +78,7 @@ def test_one_file_gives_a_papers_figures_and_table(cli, tmp_path):
         '[[grid]]\nmethods = "sarsa"\nalphas = [0.1, 0.5]\nepsilons = [0.1, 0.2]\n'
     )
     cli("sweep", "paper.toml", "--out", "r")
-    drawn = [path.split("/")[-1] for path in cli("plot", "r").out.split()]
+    drawn = [path.split("/")[-1] for path in cli("plot", "r").paths]
     assert drawn == [f"{kind}.png" for kind in ("curves", "sensitivity", "overall", "profile")]
     assert "sarsa" in cli("best", "r").out.split("interquartile mean")[1]
     assert len(cli("best", "r", "--format", "csv").out.splitlines()) == 1 + 3 * 2

@@ -116,7 +116,7 @@ def test_an_unfinished_sweep_is_drawn_and_says_so():
 
 
 def test_the_command_writes_the_figures_that_suit(cliff, cli, tmp_path):
-    written = cli("plot", cliff.path, "--out", "figures").out.split()
+    written = cli("plot", cliff.path, "--out", "figures").paths
     assert written == [
         f"figures/{k}.png" for k in ("curves", "sensitivity", "distribution", "policy")
     ]

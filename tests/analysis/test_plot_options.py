@@ -66,7 +66,7 @@ def test_the_sweeps_file_supplies_defaults_that_options_override(plant, cli):
     }
     plot = stored, {"kind": "distribution", "where": "alpha=0.1"}
     results = plant(out="r", plot=plot, alphas="0.1,0.2", steps=table(2) + 2)
-    assert cli("plot", "r").out.split() == [
+    assert cli("plot", "r").paths == [
         f"r/figures/{name}.png" for name in ("sensitivity-steps", "distribution")
     ]
     assert len(results.plot("distribution").axes[0].get_yticks()) == 1

@@ -132,6 +132,8 @@ def write(job, folder, shard, pipe):
     commits = itertools.count(1)
 
     def report(progress):
+        if not any(folder.glob("runs/*.parquet")):  # It also reports while it loads its kernel.
+            return
         number = next(commits)
         if number == 1:
             pipe.send("underway")

@@ -101,8 +101,8 @@ def test_list_names_every_kind(cli):
 )
 def test_start_up_imports_nothing_needless(arguments, heavy, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "fastcliff", *arguments]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
     assert "typer" in imported
     assert not imported & heavy
 
