@@ -12,6 +12,7 @@ import numpy as np
 
 from fastcliff.interface import plain
 from fastcliff.jit.functions import inline
+from fastcliff.jit.hints import counted
 from fastcliff.jit.row_operators import define_reductions, define_row_map
 from fastcliff.jit.rows import allows, items, positions
 from fastcliff.jit.vector import highest_like, lowest_like, real, where
@@ -91,7 +92,7 @@ def count_reaching(row: Row, floor: Any) -> Any:
     """How many values are not below `floor`. NaN counts, so that a diverged run has a choice."""
     values, count = items(row), 0
     for action in range(len(row)):
-        count += where(allows(row, action) & (not values[action] < floor), 1, 0)
+        count = counted(count, allows(row, action) & (not values[action] < floor))
     return count
 
 
@@ -100,8 +101,8 @@ def nth_reaching(row: Row, floor: Any, rank: Any) -> Any:
     """The action that has `rank` of those values before it."""
     values, seen, chosen = items(row), 0, rank * 0
     for action in range(len(row) - 1):
-        seen += where(allows(row, action) & (not values[action] < floor), 1, 0)
-        chosen += where(seen > rank, 0, 1)
+        seen = counted(seen, allows(row, action) & (not values[action] < floor))
+        chosen = counted(chosen, seen <= rank)
     return chosen
 
 

@@ -7,9 +7,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fastcliff.jit.functions import primitive
+from fastcliff.jit.functions import by_type, primitive
 from fastcliff.jit.memory import apart, on_gpu
-from fastcliff.jit.vector import I64, Vector, convert, widened, width_of
+from fastcliff.jit.vector import I64, Vector, convert, where, widened, width_of
 
 
 @intrinsic
@@ -50,6 +50,19 @@ def _held(typing: Any, constant: Any, like: Any) -> Any:
         return builder.bitcast(builder.xor(builder.bitcast(value, words), hidden), value.type)
 
     return kind(types.unliteral(constant), like), codegen
+
+
+def counted(count: Any, condition: Any) -> Any:
+    """`count`, plus one if `condition` holds."""
+    return count + where(condition, 1, 0)
+
+
+@by_type(counted)
+def _counted_for(count: Any, condition: Any) -> Any:
+    """AVX-512 adds under a mask in one instruction, but only a number that LLVM cannot see."""
+    if width_of(condition) < 8:
+        return counted
+    return lambda count, condition: where(condition, count + held(1, condition), count)
 
 
 def seldom(condition: Any) -> bool:
