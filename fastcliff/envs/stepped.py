@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any
 
 from fastcliff.envs import kept
@@ -18,7 +19,8 @@ OPENING = 16
 SLOW_SECONDS, LARGE_STATES = 0.5, 5_000
 """A table is kept on disk if it took this long, or has this many states."""
 REPORT_SECONDS = 2
-LONGEST_STATE = 100_000
+LONGEST_STATE, DEEPEST_STATE = 100_000, 500
+"""In characters, and in levels of brackets."""
 
 
 def from_step(
@@ -82,9 +84,16 @@ def _advance(search: Search) -> None:
     """Explore a few states. Ones that grow would fill the memory before they became too many."""
     search.advance(1 if search.explored < 1000 else 16)
     with suppress(RecursionError, ValueError):
-        if len(repr(search.queue[-1])) <= LONGEST_STATE:
+        text = repr(search.queue[-1])
+        if len(text) <= LONGEST_STATE and not _is_too_deep(text):
             return
     raise InputError(
-        f"its states grow without bound, past {LONGEST_STATE:,} characters; keep only what "
-        "decides the future in the state, and no history"
+        f"its states grow without bound, past {LONGEST_STATE:,} characters or {DEEPEST_STATE} "
+        "levels; keep only what decides the future in the state, and no history"
     )
+
+
+def _is_too_deep(text: str) -> bool:
+    """How deep `repr` itself can go depends on the version of Python."""
+    depths = accumulate((character == "(") - (character == ")") for character in text)
+    return text.count("(") > DEEPEST_STATE and max(depths) > DEEPEST_STATE
