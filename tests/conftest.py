@@ -27,7 +27,7 @@ class Outcome:
 
     def refused(self, *words):
         """Whether this was bad input: exit code 2 and one line that holds all of `words`."""
-        lines = self.err.splitlines()
+        lines = [line for line in self.err.splitlines() if not line.startswith("Compiling, once")]
         return self.code == 2 and len(lines) == 1 and all(word in lines[0] for word in words)
 
 

@@ -4,6 +4,7 @@ import itertools
 import socket
 import time
 
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 
@@ -146,7 +147,7 @@ def test_a_worker_killed_midway_loses_nothing(client, tmp_path):
 
     def kill(progress):
         if progress.done > progress.total / 3 and victims:
-            victims.pop().kill()
+            psutil.Process(victims.pop().pid).kill()
 
     job = toy(batch=4, seeds="0-29", pause=0.02)
     execute(job, out=tmp_path, scheduler=client, progress=kill)
