@@ -86,11 +86,9 @@ def _cautious(
     for place in range(size):
         index = _trusted_cell(work, player, slot, label_of(game, work, which, options[place]))
         if index >= 0 and index != base:
-            cause = NO_BETTER
-            if cell_at(work.cells, index)["mean"] > best and _beats(
-                cell_at(work.cells, index), cell_at(work.cells, base)
-            ):
-                best, chosen = cell_at(work.cells, index)["mean"], options[place]
+            cause, cell = NO_BETTER, cell_at(work.cells, index)
+            if cell["mean"] > best and _beats(cell, cell_at(work.cells, base)):
+                best, chosen = cell["mean"], options[place]
     return chosen, cause if chosen == NO_ACTION else FROM_TABLE
 
 
